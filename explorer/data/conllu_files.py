@@ -1,0 +1,85 @@
+"""CoNLL-U text as sentences of labelled words."""
+
+import io
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import conllu
+from conllu.exceptions import ParseException
+
+from explorer.data import unimorph
+from explorer.data.text import Span
+from explorer.errors import ExplorerError
+
+_COLUMNS = 10
+
+
+@dataclass(frozen=True)
+class Word:
+    span: Span
+    lemma: str
+    labels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    id: str
+    text: str
+    words: list[Word]
+
+
+def split(content: str, name: str) -> list[str]:
+    """The text of each sentence's block, with every line's shape checked."""
+    blocks: list[list[str]] = [[]]
+    for number, line in enumerate(io.StringIO(content, newline=None), start=1):
+        if not line.strip():
+            blocks.append([])
+            continue
+        if not line.startswith("#") and line.rstrip().count("\t") != _COLUMNS - 1:
+            raise ExplorerError(
+                f"{name}, line {number}: a CoNLL-U word has {_COLUMNS} tab-separated columns, "
+                f"and this line has {line.rstrip().count(chr(9)) + 1}."
+            )
+        blocks[-1].append(line.rstrip())
+    return ["\n".join(lines) for lines in blocks if any(line[0] != "#" for line in lines)]
+
+
+def parse(block: str, name: str) -> Sentence:
+    """A multiword token is one word, with the labels on which its parts agree."""
+    try:
+        # The parser also takes two spaces for a tab, and a form may hold spaces.
+        tokens = conllu.parse_token_and_metadata(_single_spaced(block), field_parsers=_UNUSED)
+    except ParseException as error:
+        raise ExplorerError(f"{name} is not valid CoNLL-U: {error}") from error
+    text, words = "", []
+    for token, parts in _surface_tokens(list(tokens)):
+        form = unicodedata.normalize("NFC", token["form"])
+        lemma = "+".join(p["form"] if p["lemma"] == "_" else p["lemma"] for p in parts)
+        labels = unimorph.agreed(unimorph.labels(p["upos"], p["feats"] or {}) for p in parts)
+        span = (len(text), len(text) + len(form))
+        words.append(Word(span, unicodedata.normalize("NFC", lemma), labels))
+        text += form if (token["misc"] or {}).get("SpaceAfter") == "No" else form + " "
+    return Sentence(tokens.metadata.get("sent_id") or "", text.rstrip(" "), words)
+
+
+def _single_spaced(block: str) -> str:
+    while "  " in block:
+        block = block.replace("  ", " ")
+    return block
+
+
+_UNUSED: Any = dict.fromkeys(("head", "deps"), lambda _line, _column: None)
+
+
+def _surface_tokens(tokens: list[Any]) -> Iterator[tuple[Any, list[Any]]]:
+    by_number = {token["id"]: token for token in tokens if isinstance(token["id"], int)}
+    covered = 0
+    for token in tokens:
+        match token["id"]:
+            case (first, "-", last):
+                covered = last
+                yield token, [word for number, word in by_number.items() if first <= number <= last]
+            case int(number) if number > covered:
+                yield token, [token]

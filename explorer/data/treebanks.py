@@ -1,0 +1,159 @@
+"""Universal Dependencies treebanks: the pinned releases, any other by name, or a user's files."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from explorer import downloads, limits, settings
+from explorer.data import conllu_files, facts, languages, user_files
+from explorer.data.conllu_files import Sentence
+from explorer.errors import ExplorerError, Unavailable
+
+SERVER = "https://raw.githubusercontent.com/UniversalDependencies"
+OTHER_RELEASE = "r2.16"  # for a treebank that is named but not pinned
+_USUAL_FILE_BYTES = 5 * 10**6
+_REPOSITORY = re.compile(r"UD_([A-Za-z_]+)-([A-Za-z0-9]+)")
+
+
+@dataclass(frozen=True)
+class Treebank:
+    name: str
+    paths: tuple[Path, ...]
+    language: str | None = None
+    release: str | None = None
+    commit: str | None = None
+
+    def contents(self) -> list[tuple[str, str]]:
+        return [(path.name.removesuffix(".gz"), user_files.read_text(path)) for path in self.paths]
+
+    def describe(self) -> dict[str, object]:
+        """What was read, with a fingerprint that is the same for a packed and a plain copy."""
+        return {
+            "treebank": self.name,
+            "release": self.release,
+            "commit": self.commit,
+            "files": [path.name.removesuffix(".gz") for path in self.paths],
+            "sha256": _fingerprint(self, tuple(user_files.stamp(path) for path in self.paths)),
+        }
+
+
+@lru_cache(maxsize=256)
+def _fingerprint(treebank: Treebank, _stamps: object) -> str:
+    return hashlib.sha256("".join(text for _, text in treebank.contents()).encode()).hexdigest()
+
+
+def pinned_languages(collection: str = "ud") -> list[str]:
+    rows = facts.rows("treebanks")
+    return list(dict.fromkeys(row["language"] for row in rows if row["collection"] == collection))
+
+
+def pinned_language(language: str, collection: str = "ud") -> str | None:
+    """The pinned treebank's code for a language, whose script or standard form may differ."""
+    wanted = languages.find(language)
+    for code in pinned_languages(collection):
+        same_text = wanted.flores and wanted.flores == languages.find(code).flores
+        if code[:3] == wanted.code[:3] or same_text:
+            return code
+    return None
+
+
+def pinned(language: str, collection: str = "ud") -> Treebank:
+    code = pinned_language(language, collection)
+    if code is None:
+        kind = "parallel treebank" if collection == "pud" else "treebank"
+        raise ExplorerError(
+            f"No {kind} is pinned for {languages.name(language)}. Choose another language, or "
+            "give a file of your own."
+        )
+    rows = [
+        r for r in facts.rows("treebanks") if (r["collection"], r["language"]) == (collection, code)
+    ]
+    name, release, commit = (rows[0][column] for column in ("repository", "release", "commit"))
+
+    def path_of(row: dict[str, str]) -> Path:
+        title = f"{name} ({row['file'].split('-')[-1].removesuffix('.conllu')})"
+        place = f"{name}/{commit}/{row['file']}"
+        remote = downloads.Remote(
+            title, f"{SERVER}/{place}", place, int(row["bytes"]), row["sha256"]
+        )
+        return _in_data_folder(collection, name, row["file"]) or downloads.fetch(remote)
+
+    return Treebank(name, tuple(downloads.asking_once(path_of, rows)), code, release, commit)
+
+
+def find(treebank: str | os.PathLike[str]) -> Treebank:
+    """A language, a repository name such as UD_Korean-GSD, a CoNLL-U file or a folder of them."""
+    text = os.fspath(treebank)
+    if isinstance(treebank, str):
+        if languages.recognise(text):
+            return pinned(text)
+        if _REPOSITORY.fullmatch(text) and not user_files.exists(text):
+            return _by_repository(text)
+        if not re.search(r"[./\\:]", text) and not user_files.exists(text):
+            languages.find(text)  # raises, with a suggestion
+    path = user_files.resolve(text)
+    paths = sorted([*path.glob("*.conllu"), *path.glob("*.conllu.gz")]) if path.is_dir() else [path]
+    if not paths:
+        raise ExplorerError(f"The folder {path.name} holds no .conllu or .conllu.gz file.")
+    once_each = {path.name.removesuffix(".gz"): path for path in paths}
+    return Treebank(path.name, tuple(once_each.values()))
+
+
+def sample(treebank: Treebank) -> list[Sentence]:
+    """Whole sentences from the pooled files, up to the cap on words: always the same ones."""
+    return _sample(treebank, treebank.describe()["sha256"])
+
+
+@lru_cache(maxsize=4)
+def _sample(treebank: Treebank, _fingerprint: object) -> list[Sentence]:
+    blocks = [
+        (b, name) for name, text in treebank.contents() for b in conllu_files.split(text, name)
+    ]
+    if not blocks:
+        raise ExplorerError(f"{treebank.name} holds no sentences.")
+    chosen, words = {}, 0
+    # RandomState, whose stream numpy never changes.
+    for number in np.random.RandomState(0).permutation(len(blocks)):
+        sentence = conllu_files.parse(*blocks[number])
+        words += len(sentence.words)
+        if words > limits.TREEBANK_WORDS:
+            break
+        chosen[number] = sentence
+    return [chosen[number] for number in sorted(chosen)]
+
+
+def _in_data_folder(collection: str, repository: str, file: str) -> Path | None:
+    folder = settings.data_folder()
+    paths = (
+        [folder / collection / repository / name for name in (file, f"{file}.gz")] if folder else []
+    )
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _by_repository(name: str) -> Treebank:
+    for row in facts.rows("treebanks"):
+        if row["repository"] == name:
+            return pinned(row["language"], row["collection"])
+    language_name, title = name.removeprefix("UD_").split("-")
+    language = languages.find(language_name)
+    aliases = next(
+        (r["aliases"] for r in facts.rows("languages") if r["code"] == language.code), ""
+    )
+    prefix = next((code for code in aliases.split() if len(code) == 2), language.code[:3])
+    downloads.require_consent(name, 3 * _USUAL_FILE_BYTES)
+    paths = []
+    for part in ("dev", "test", "train"):
+        file = f"{prefix}_{title.lower()}-ud-{part}.conllu"
+        place = f"{name}/{OTHER_RELEASE}/{file}"
+        try:
+            remote = downloads.Remote(name, f"{SERVER}/{place}", place, _USUAL_FILE_BYTES)
+            paths.append(_in_data_folder("ud", name, file) or downloads.fetch(remote))
+        except Unavailable as error:
+            if part == "test" or "404" not in str(error):  # only the test file always exists
+                raise
+    return Treebank(name, tuple(paths), language.code, OTHER_RELEASE)

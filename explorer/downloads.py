@@ -1,0 +1,134 @@
+"""Verified downloads, and asking before one starts."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import requests
+
+from explorer import cache, progress, settings
+from explorer.errors import ExplorerError, Unavailable
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_approved: ContextVar[Collection[str] | None] = ContextVar("approved", default=None)
+
+
+class NeedsConsent(ExplorerError):
+    """Raised in place of a download that the user has not agreed to."""
+
+    def __init__(self, sizes: dict[str, int]) -> None:
+        super().__init__(sizes)
+        self.sizes = sizes
+
+    def __str__(self) -> str:
+        total = readable_size(sum(self.sizes.values()))
+        return f"This needs a download of about {total}: {', '.join(self.sizes)}."
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A file at a fixed address."""
+
+    title: str
+    url: str
+    path: str  # below the downloads folder
+    size: int
+    sha256: str | None = None
+
+
+def readable_size(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(1, round(size / 1e6))} MB"
+
+
+@contextmanager
+def only_approved(titles: Collection[str]) -> Iterator[None]:
+    token = _approved.set(titles)
+    try:
+        yield
+    finally:
+        _approved.reset(token)
+
+
+def require_consent(title: str, size: int) -> None:
+    approved = _approved.get()
+    if approved is not None and title not in approved:
+        raise NeedsConsent({title: size})
+
+
+def asking_once(get: Callable[[T], R], wanted: Iterable[T]) -> list[R]:
+    """`get` of each, with one question for all the downloads in place of one for each."""
+    found, sizes = [], {}
+    for item in wanted:
+        try:
+            found.append(get(item))
+        except NeedsConsent as question:
+            sizes |= question.sizes
+    if sizes:
+        raise NeedsConsent(sizes)
+    return found
+
+
+def folder() -> Path:
+    return settings.cache_folder() / "downloads"
+
+
+def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
+    """The local copy of a file. It appears only once it is whole and verified."""
+    path = folder() / remote.path
+    with cache.only_thread_on(str(path)):
+        if path.exists() and remote.sha256 in (None, sha256_of(path)):
+            return path
+        require_consent(remote.title, remote.size)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                partial = Path(scratch) / path.name
+                _transfer(remote, partial)
+                if remote.sha256 not in (None, sha256_of(partial)):
+                    raise Unavailable(
+                        f"The download of {remote.title} has the wrong checksum and was "
+                        "discarded. Try again later."
+                    )
+                if check:
+                    check(partial)
+                partial.replace(path)
+        except requests.RequestException as error:
+            raise Unavailable(
+                f"{remote.title} could not be downloaded: {_cause(error)}. Check the network, "
+                "or set EXPLORER_DATA to a folder that holds it."
+            ) from error
+        except OSError as error:
+            raise Unavailable(
+                f"{remote.title} could not be saved ({error.strerror}). Free some space, or set "
+                "EXPLORER_CACHE to a folder that can be written."
+            ) from error
+    return path
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _transfer(remote: Remote, path: Path) -> None:
+    with requests.get(remote.url, stream=True, timeout=(5, 60)) as response:
+        response.raise_for_status()
+        label = f"Downloading {remote.title}"
+        with path.open("wb") as file, progress.stage(label, remote.size, "B") as advance:
+            for block in response.iter_content(1 << 18):
+                advance(file.write(block))
+
+
+def _cause(error: requests.RequestException) -> str:
+    if error.response is not None:
+        return f"the server answered {error.response.status_code}"
+    if isinstance(error, requests.exceptions.ChunkedEncodingError):
+        return "the connection was cut"
+    return "the server cannot be reached"

@@ -1,0 +1,159 @@
+"""Finding a model's files, on disk or on the hub. Nothing here imports torch."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from explorer import cache, downloads, progress, settings
+from explorer.errors import ExplorerError, Unavailable
+from explorer.models import catalogue
+
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    folder: Path
+    revision: str  # the hub's commit, or a fingerprint of a folder
+
+    @property
+    def label(self) -> str:
+        return catalogue.label(self.name)
+
+    @property
+    def weights(self) -> list[Path]:
+        return _weight_files(self.folder)
+
+
+def canonical(name: str | os.PathLike[str]) -> str:
+    """One spelling for each model: its hub name, or its folder's absolute path."""
+    text = os.fspath(name).strip()
+    if not text:
+        raise ExplorerError("Name a model: a Hugging Face hub name or a folder.")
+    entry = catalogue.find(text)
+    if hosted := settings.hosted_models():
+        for listed in hosted:
+            if text == listed or (entry and entry == catalogue.find(listed)):
+                return entry.name if entry else listed
+        raise ExplorerError("This server offers only the models that its host has listed.")
+    folder = os.path.expanduser(text)
+    if os.path.isfile(os.path.join(folder, "config.json")):
+        return os.path.realpath(folder)
+    return entry.name if entry else text
+
+
+def at_hand(name: str) -> ModelFiles | None:
+    """The model's files, if no download is needed."""
+    name = canonical(name)
+    if os.path.isdir(name):
+        return _in_folder(name)
+    if not _HUB_NAME.fullmatch(name):
+        return None
+    from huggingface_hub import constants
+
+    repository = Path(constants.HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
+    if not (repository / "refs" / "main").is_file():
+        return None
+    revision = (repository / "refs" / "main").read_text().strip()
+    folder = repository / "snapshots" / revision
+    return None if _lacks(folder) else ModelFiles(name, folder, revision)
+
+
+def locate(name: str | os.PathLike[str]) -> ModelFiles:
+    """The model's files, downloaded if need be."""
+    name = canonical(name)
+    with cache.only_thread_on(name):
+        if found := at_hand(name):
+            return found
+        _download(name)
+        if found := at_hand(name):
+            return found
+    raise Unavailable(f"{name} has no weights and tokenizer in a format that transformers reads.")
+
+
+def _in_folder(name: str) -> ModelFiles:
+    folder = Path(name)
+    if missing := _lacks(folder):
+        raise ExplorerError(f"The folder {name} is not a whole model: it has no {missing}.")
+    stats = {file.name: file.stat() for file in sorted(folder.iterdir()) if file.is_file()}
+    state = [(file, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats.items()]
+    return ModelFiles(name, folder, "folder-" + cache.digest(name, state)[:16])
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    for name in _WEIGHTS:
+        if (folder / name).is_file():
+            return [folder / name]
+        index = folder / f"{name}.index.json"
+        if index.is_file():
+            shards = {
+                folder / file for file in json.loads(index.read_bytes())["weight_map"].values()
+            }
+            return sorted(shards) if all(shard.is_file() for shard in shards) else []
+    return []
+
+
+def _lacks(folder: Path) -> str | None:
+    if not (folder / "config.json").is_file():
+        return "config.json"
+    if not _weight_files(folder):
+        return "weights (model.safetensors or pytorch_model.bin)"
+    if not any(any(folder.glob(pattern)) for pattern in _VOCABULARIES):
+        return "tokenizer"
+    return None
+
+
+def _download(name: str) -> None:
+    if not _HUB_NAME.fullmatch(name):
+        raise Unavailable(f"{name} is neither a folder nor a hub name such as {catalogue.GPT2}.")
+    import huggingface_hub as hub
+
+    label = catalogue.label(name)
+    try:
+        listing = hub.model_info(name, files_metadata=True, timeout=10).siblings or []
+        sizes = _wanted({file.rfilename: file.size or 0 for file in listing})
+        downloads.require_consent(label, sum(sizes.values()))
+        with progress.stage(f"Downloading {label}", sum(sizes.values()), "B") as advance:
+
+            class Relay(hub.utils.tqdm):  # type: ignore[misc,name-defined]
+                def __init__(self, **options: Any) -> None:
+                    super().__init__(**options | {"disable": True})
+
+                def update(self, amount: float = 1) -> None:
+                    advance(int(amount))
+
+            for file in sizes:
+                hub.hf_hub_download(name, file, tqdm_class=Relay)
+    except ExplorerError:
+        raise
+    except Exception as error:  # the hub client raises its transport's errors as they come
+        raise Unavailable(f"The model {name} could not be downloaded: {_cause(error)}") from error
+
+
+def _wanted(sizes: dict[str, int]) -> dict[str, int]:
+    """One set of weights, last, so that a cut download never looks whole."""
+    top = [file for file in sizes if "/" not in file]
+    small = [file for file in top if file.endswith((".json", ".txt", ".model"))]
+    safe = [file for file in top if re.fullmatch(r"model.*\.safetensors", file)]
+    legacy = [file for file in top if re.fullmatch(r"pytorch_model.*\.bin", file)]
+    return {file: sizes[file] for file in small + (safe or legacy)}
+
+
+def _cause(error: BaseException) -> str:
+    link: BaseException | None = error
+    while link:  # a refusal is often only among the causes of "couldn't connect"
+        status = getattr(getattr(link, "response", None), "status_code", None)
+        if status in (401, 404):
+            return f"the hub knows no public model of that name ({status}). Check the spelling."
+        if status == 403:
+            return "the hub refused access (403). The name may be wrong, gated or blocked here."
+        if isinstance(link, OSError) and link.filename:
+            return f"{link.strerror}. Free some space, or set HF_HUB_CACHE to another folder."
+        link = link.__cause__ or link.__context__
+    return "the hub cannot be reached, or the connection was cut. Check the network and try again."

@@ -1,0 +1,124 @@
+"""Text to token ids, with character spans. Typed text is always text, never a special token."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tokenizers
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+from explorer.data.text import Span
+from explorer.errors import ExplorerError
+
+NO_SPAN = (0, 0)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    ids: list[int]
+    spans: list[Span]  # NO_SPAN for a special token
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(self.ids + other.ids, self.spans + other.spans)
+
+    def within(self, words: Sequence[Span]) -> np.ndarray:
+        """[word, token]: whether the two overlap."""
+        start, end = np.array(self.spans, dtype=np.int64).reshape(-1, 2).T
+        word = np.array(words, dtype=np.int64).reshape(-1, 2)
+        return np.maximum(start, word[:, :1]) < np.minimum(end, word[:, 1:])
+
+    def last_of(self, word: Span) -> int | None:
+        inside = np.flatnonzero(self.within([word])[0])
+        return int(inside[-1]) if len(inside) else None
+
+
+def special(ids: Sequence[int]) -> Tokens:
+    return Tokens(list(ids), [NO_SPAN] * len(ids))
+
+
+def load_pretrained(folder: Path, **options: Any) -> Any:
+    """The transformers tokenizer in a folder."""
+    config = folder / "tokenizer_config.json"
+    kind = json.loads(config.read_bytes()).get("tokenizer_class") if config.exists() else None
+    # Goldfish: the ALBERT class rebuilds the tokenizer and crashes; tokenizer.json is right as is.
+    as_saved = str(kind).startswith("Albert") and (folder / "tokenizer.json").exists()
+    loader: Any = PreTrainedTokenizerFast if as_saved else AutoTokenizer
+    return loader.from_pretrained(folder, trust_remote_code=False, **options)
+
+
+class Tokenizer:
+    """Never changed once made, so threads can share it."""
+
+    def __init__(self, folder: Path, causal: bool) -> None:
+        pretrained = load_pretrained(folder)
+        self._backend: tokenizers.Tokenizer = pretrained.backend_tokenizer
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._treat_specials_as_text(pretrained.all_special_tokens)
+        self.mask_id: int | None = pretrained.mask_token_id
+        self.mask_text: str | None = str(pretrained.mask_token) if self.mask_id else None
+        self.unknown_id: int | None = None
+        if pretrained.unk_token_id not in (pretrained.bos_token_id, pretrained.eos_token_id):
+            self.unknown_id = pretrained.unk_token_id
+        self.end_id: int | None = pretrained.eos_token_id
+
+        sample = self._backend.encode("a")
+        text = [i for i, flag in enumerate(sample.special_tokens_mask) if not flag]
+        self._stock = special(sample.ids[: text[0]]), special(sample.ids[text[-1] + 1 :])
+        self.opening, self.closing = self._stock
+        if causal:
+            starts = [pretrained.bos_token_id, *self.opening.ids, pretrained.eos_token_id]
+            start = next((token for token in starts if token is not None), None)
+            if start is None:
+                raise ExplorerError("This model's tokenizer names no start token.")
+            self.opening, self.closing = special([start]), special([])
+
+    def encode(self, text: str, *, stock_specials: bool = False) -> Tokens:
+        """A model's input. `stock_specials` gives the tokenizer's own special tokens."""
+        opening, closing = self._stock if stock_specials else (self.opening, self.closing)
+        return opening + self.bare(text) + closing
+
+    def bare(self, text: str) -> Tokens:
+        encoding = self._backend.encode(text, add_special_tokens=False)
+        return Tokens(encoding.ids, encoding.offsets)
+
+    def continuation(self, before: str, text: str) -> Tokens:
+        """The tokens of `text` when it follows `before`, none of them shared with `before`."""
+        # Where a token would span the join, a character that merges with nothing stands in.
+        for anchor in (before, "¤", "0", ")"):
+            head, whole = self.bare(anchor), self.bare(anchor + text)
+            if whole.ids[: len(head)] == head.ids and len(whole) > len(head):
+                shift = len(before) - len(anchor)
+                spans = [(start + shift, end + shift) for start, end in whole.spans[len(head) :]]
+                return Tokens(whole.ids[len(head) :], spans)
+        return Tokens([], [])
+
+    def show(self, token: int) -> str:
+        """A token as a reader would write it."""
+        piece = self._backend.id_to_token(token) or f"<{token}>"
+        if isinstance(self._backend.decoder, tokenizers.decoders.ByteLevel):
+            text = self._backend.decode([token], skip_special_tokens=False)
+            piece = f"<byte {token}>" if "\ufffd" in text else text
+        return piece.replace("▁", " ").replace("\n", "↵")
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._backend.decode(list(ids)))
+
+    def _treat_specials_as_text(self, specials: Sequence[str]) -> None:
+        backend = self._backend
+        backend.encode_special_tokens = True
+        # A Unigram vocabulary also holds them as ordinary pieces, which a split makes unreachable.
+        pieces = [s for s in specials if len(s) > 1 and backend.model.token_to_id(s) is not None]
+        if pieces and isinstance(backend.model, tokenizers.models.Unigram):
+            pattern = "|".join(f"{re.escape(s[0])}(?={re.escape(s[1:])})" for s in pieces)
+            steps = tokenizers.pre_tokenizers
+            split = steps.Split(tokenizers.Regex(pattern), "merged_with_previous")
+            existing = [backend.pre_tokenizer] if backend.pre_tokenizer else []
+            backend.pre_tokenizer = steps.Sequence([*existing, split])

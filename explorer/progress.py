@@ -1,0 +1,68 @@
+"""How long work reports its progress: to a terminal bar, or to whoever is listening."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+
+
+class Listener(Protocol):
+    """Either method may raise, to stop the work."""
+
+    def advanced(self, label: str, done: int, total: int, depth: int) -> None:
+        """`depth` is 0 for the outermost of nested stages."""
+
+    def previewed(self, build: Callable[[], Any]) -> None:
+        """`build` makes a result of the work so far."""
+
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_depth: ContextVar[int] = ContextVar("depth", default=0)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def stage(label: str, total: int, unit: str = "step") -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each amount of work done."""
+    listener, depth, done = _listener.get(), _depth.get(), 0
+    hidden = listener is not None or depth > 0
+    bar = tqdm(desc=label, total=total, unit=unit, unit_scale=unit == "B", delay=1, disable=hidden)
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+        bar.update(amount)
+        if listener:
+            listener.advanced(label, done, total, depth)
+
+    _depth.set(depth + 1)
+    try:
+        with bar:
+            advance(0)
+            yield advance
+    finally:
+        _depth.set(depth)
+
+
+def track(items: Sequence[T], label: str) -> Iterator[T]:
+    with stage(label, len(items)) as advance:
+        for item in items:
+            yield item
+            advance(1)
+
+
+def preview(build: Callable[[], Any]) -> None:
+    if listener := _listener.get():
+        listener.previewed(build)
