@@ -117,10 +117,10 @@ def _table_texts(path: Path) -> list[_Text]:
 
 
 def _file_language(name: str) -> str | None:
-    parts = name.split(".")
+    parts = name.split(".")[::-1]
     tails = [part[cut.end() :] for part in parts for cut in re.finditer(r"[ _-]", part)]
     # From the end, as in news.de-en.en; but a full code or a name outranks a short code.
-    whole = sorted(parts[::-1], key=lambda part: not re.search(r"[^\W_]{4}", part))
+    whole = sorted(parts, key=lambda part: not re.search(r"[^\W_]{4}", part))
     found = (languages.recognise(candidate) for candidate in (*whole, *tails))
     return next((language.code for language in found if language), None)
 
