@@ -1,7 +1,7 @@
 """A Vega-Lite chart as an SVG, PDF or PNG file of a given width.
 
-vl-convert only lays the chart out. It shapes a label as one run of one script, which garbles
-Devanagari or Arabic beside Latin, so Typst sets the labels of the PDF and the PNG.
+vl-convert only lays the chart out. Even given the right font, it overlaps Devanagari syllables
+and drops glyphs from mixed labels, so Typst sets the labels of the PDF and the PNG.
 """
 
 import base64
