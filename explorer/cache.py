@@ -97,6 +97,15 @@ def unpack(value: bytes) -> Arrays:
     return safetensors.numpy.load(value)
 
 
+def as_array(value: object) -> np.ndarray:
+    """A JSON value, to store beside arrays."""
+    return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
+
+
+def from_array(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
+
+
 @contextmanager
 def only_thread_on(name: str) -> Iterator[None]:
     with _guard:

@@ -37,8 +37,8 @@ def listening(listener: Listener) -> Iterator[None]:
 def stage(label: str, total: int, unit: str = "step") -> Iterator[Callable[[int], None]]:
     """Yields a function to call with each amount of work done."""
     listener, depth, done = _listener.get(), _depth.get(), 0
-    hidden = listener is not None or depth > 0
-    bar = tqdm(desc=label, total=total, unit=unit, unit_scale=unit == "B", delay=1, disable=hidden)
+    hidden: Any = {"disable": True} if listener is not None or depth > 0 else {}
+    bar = tqdm(desc=label, total=total, unit=unit, unit_scale=unit == "B", delay=1, **hidden)
 
     def advance(amount: int) -> None:
         nonlocal done

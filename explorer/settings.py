@@ -1,6 +1,9 @@
 """Settings from the environment, read at each use so that a notebook can change them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
@@ -11,6 +14,8 @@ PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = (PACKAGE.parent / "streamlit_app.py").exists()
 PRECISIONS = ("float32", "bfloat16")
 GB = 10**9
+
+_precision: ContextVar[str | None] = ContextVar("precision", default=None)
 
 
 def app_folder() -> Path:
@@ -41,9 +46,19 @@ def device_name() -> str | None:
 
 
 def precision() -> str:
-    chosen = os.environ.get("EXPLORER_PRECISION") or "float32"
-    require_choice("EXPLORER_PRECISION", chosen, PRECISIONS)
+    chosen = _precision.get() or os.environ.get("EXPLORER_PRECISION") or "float32"
+    require_choice("The precision", chosen, PRECISIONS)
     return chosen
+
+
+@contextmanager
+def using_precision(name: str | None) -> Iterator[None]:
+    """Inside this block, models multiply in "float32" or "bfloat16". None changes nothing."""
+    token = _precision.set(name or _precision.get())
+    try:
+        yield
+    finally:
+        _precision.reset(token)
 
 
 def cache_budget() -> int:

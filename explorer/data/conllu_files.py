@@ -8,6 +8,7 @@ from typing import Any
 
 import conllu
 from conllu.exceptions import ParseException
+from conllu.parser import parse_comment_line
 
 from explorer.data import unimorph
 from explorer.data.text import Span
@@ -25,7 +26,6 @@ class Word:
 
 @dataclass(frozen=True)
 class Sentence:
-    id: str
     text: str
     words: list[Word]
 
@@ -46,6 +46,11 @@ def split(content: str, name: str) -> list[str]:
     return ["\n".join(lines) for lines in blocks if any(line[0] != "#" for line in lines)]
 
 
+def comments(block: str) -> dict[str, str]:
+    lines = (line for line in block.split("\n") if line.startswith("#"))
+    return {key: value for line in lines for key, value in parse_comment_line(line) if value}
+
+
 def parse(block: str, name: str) -> Sentence:
     """A multiword token is one word, with the labels on which its parts agree."""
     try:
@@ -61,7 +66,7 @@ def parse(block: str, name: str) -> Sentence:
         span = (len(text), len(text) + len(form))
         words.append(Word(span, unicodedata.normalize("NFC", lemma), labels))
         text += form if (token["misc"] or {}).get("SpaceAfter") == "No" else form + " "
-    return Sentence(tokens.metadata.get("sent_id") or "", text.rstrip(" "), words)
+    return Sentence(text.rstrip(" "), words)
 
 
 def _single_spaced(block: str) -> str:

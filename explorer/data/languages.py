@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -55,6 +55,7 @@ def _spellings() -> dict[str, Language]:
     return names | codes | {spelling: known()[code] for spelling, code in chinese.items()}
 
 
+@lru_cache(maxsize=4096)
 def recognise(text: str) -> Language | None:
     """A language by code or name, in any letter case. A full code need not be in the table."""
     spelling = _folded(text)
@@ -84,6 +85,7 @@ def name(text: str) -> str:
     return language.name if language else text
 
 
+@cache
 def syntactic_similarity(first: str, second: str) -> float:
     """The cosine of two URIEL vectors over the features known for both; NaN if those are few."""
     vectors = [language.syntax if (language := recognise(c)) else "" for c in (first, second)]

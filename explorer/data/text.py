@@ -84,6 +84,19 @@ def find_word(text: str, word: str | int) -> Span:
     return found[index]
 
 
+def counterpart(text: str, word: str | int, other: str) -> str | None:
+    """The word of another text that stands in this word's place, if all before or after it is the same."""
+    text, other = normalise(text), normalise(other)
+    try:
+        end = find_word(text, word)[1]
+    except ExplorerError:
+        return None
+    by_end = {span[1]: name for name, span in word_choices(other).items()}
+    if other.startswith(text[:end]) and end in by_end:
+        return by_end[end]
+    return by_end.get(len(other) - len(text[end:])) if other.endswith(text[end:]) else None
+
+
 def _occurrences(text: str, phrase: str) -> list[Span]:
     """Whole words if there are any; else parts of one, such as the noun in `l'Italie`."""
     found = [m.span() for m in regex.finditer(regex.escape(phrase), text)] if phrase else []

@@ -3,15 +3,18 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from explorer import downloads, limits, settings
 from explorer.data import conllu_files, facts, languages, user_files
 from explorer.data.conllu_files import Sentence
+from explorer.data.decoding import read_text
 from explorer.errors import ExplorerError, Unavailable
 
 SERVER = "https://raw.githubusercontent.com/UniversalDependencies"
@@ -23,28 +26,25 @@ _REPOSITORY = re.compile(r"UD_([A-Za-z_]+)-([A-Za-z0-9]+)")
 @dataclass(frozen=True)
 class Treebank:
     name: str
-    paths: tuple[Path, ...]
+    files: tuple[tuple[str, str], ...] = field(repr=False)  # each file's name and content
     language: str | None = None
     release: str | None = None
     commit: str | None = None
 
-    def contents(self) -> list[tuple[str, str]]:
-        return [(path.name.removesuffix(".gz"), user_files.read_text(path)) for path in self.paths]
-
-    def describe(self) -> dict[str, object]:
+    def describe(self) -> dict[str, Any]:
         """What was read, with a fingerprint that is the same for a packed and a plain copy."""
         return {
             "treebank": self.name,
             "release": self.release,
             "commit": self.commit,
-            "files": [path.name.removesuffix(".gz") for path in self.paths],
-            "sha256": _fingerprint(self, tuple(user_files.stamp(path) for path in self.paths)),
+            "files": [name for name, _ in self.files],
+            "sha256": hashlib.sha256("".join(text for _, text in self.files).encode()).hexdigest(),
         }
 
 
-@lru_cache(maxsize=256)
-def _fingerprint(treebank: Treebank, _stamps: object) -> str:
-    return hashlib.sha256("".join(text for _, text in treebank.contents()).encode()).hexdigest()
+def _read(paths: Iterable[Path]) -> tuple[tuple[str, str], ...]:
+    once_each = {path.name.removesuffix(".gz"): path for path in paths}
+    return tuple((name, read_text(path)) for name, path in once_each.items())
 
 
 def pinned_languages(collection: str = "ud") -> list[str]:
@@ -83,7 +83,7 @@ def pinned(language: str, collection: str = "ud") -> Treebank:
         )
         return _in_data_folder(collection, name, row["file"]) or downloads.fetch(remote)
 
-    return Treebank(name, tuple(downloads.asking_once(path_of, rows)), code, release, commit)
+    return Treebank(name, _read(downloads.asking_once(path_of, rows)), code, release, commit)
 
 
 def find(treebank: str | os.PathLike[str]) -> Treebank:
@@ -100,30 +100,28 @@ def find(treebank: str | os.PathLike[str]) -> Treebank:
     paths = sorted([*path.glob("*.conllu"), *path.glob("*.conllu.gz")]) if path.is_dir() else [path]
     if not paths:
         raise ExplorerError(f"The folder {path.name} holds no .conllu or .conllu.gz file.")
-    once_each = {path.name.removesuffix(".gz"): path for path in paths}
-    return Treebank(path.name, tuple(once_each.values()))
+    return Treebank(path.name, _read(paths))
 
 
-def sample(treebank: Treebank) -> list[Sentence]:
-    """Whole sentences from the pooled files, up to the cap on words: always the same ones."""
-    return _sample(treebank, treebank.describe()["sha256"])
+def blocks(treebank: Treebank) -> list[tuple[str, str]]:
+    """Each sentence's CoNLL-U text, and the name of its file."""
+    return [(b, name) for name, text in treebank.files for b in conllu_files.split(text, name)]
 
 
 @lru_cache(maxsize=4)
-def _sample(treebank: Treebank, _fingerprint: object) -> list[Sentence]:
-    blocks = [
-        (b, name) for name, text in treebank.contents() for b in conllu_files.split(text, name)
-    ]
-    if not blocks:
-        raise ExplorerError(f"{treebank.name} holds no sentences.")
+def sample(treebank: Treebank) -> list[Sentence]:
+    """Whole sentences from the pooled files, up to the cap on words: always the same ones."""
+    every = blocks(treebank)
     chosen, words = {}, 0
     # RandomState, whose stream numpy never changes.
-    for number in np.random.RandomState(0).permutation(len(blocks)):
-        sentence = conllu_files.parse(*blocks[number])
+    for number in np.random.RandomState(0).permutation(len(every)):
+        sentence = conllu_files.parse(*every[number])
         words += len(sentence.words)
         if words > limits.TREEBANK_WORDS:
             break
         chosen[number] = sentence
+    if not chosen:
+        raise ExplorerError(f"{treebank.name} holds no sentences.")
     return [chosen[number] for number in sorted(chosen)]
 
 
@@ -156,4 +154,4 @@ def _by_repository(name: str) -> Treebank:
         except Unavailable as error:
             if part == "test" or "404" not in str(error):  # only the test file always exists
                 raise
-    return Treebank(name, tuple(paths), language.code, OTHER_RELEASE)
+    return Treebank(name, _read(paths), language.code, OTHER_RELEASE)

@@ -8,11 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from explorer import limits, settings
-from explorer.data.decoding import read_text
 from explorer.downloads import readable_size
 from explorer.errors import ExplorerError
-
-__all__ = ["UPLOAD", "exists", "keep_upload", "read_text", "resolve", "stamp"]
 
 UPLOAD = "upload:"
 _REFERENCE = re.compile(UPLOAD + r"([0-9a-f]{32})/([^/\\]+)")
@@ -35,12 +32,6 @@ def resolve(name: str | os.PathLike[str]) -> Path:
 
 def exists(name: str) -> bool:
     return not settings.hosted_models() and os.path.exists(os.path.expanduser(name))
-
-
-def stamp(path: Path) -> tuple[int, int, int]:
-    """Changes whenever the file does."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def keep_upload(contents: Mapping[str, bytes]) -> str:

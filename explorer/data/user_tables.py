@@ -76,6 +76,22 @@ def records(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -
     return found
 
 
+def unique(path: Path, key: Sequence[str], others: Sequence[str]) -> list[dict[str, str]]:
+    """Rows that the `key` columns identify: a repeated key would silently replace a row."""
+    seen: dict[tuple[str, ...], Record] = {}
+    for record in records(path, (*key, *others)):
+        values = tuple(record.cells[column] for column in key)
+        if not all(values):
+            raise fault(
+                path.name, record.line, f"the {key[values.index('')]} is empty. Fill it in."
+            )
+        first = seen.setdefault(values, record)
+        if first.cells != record.cells:
+            problem = f"its {' and '.join(key)} are those of line {first.line}. Change one of them."
+            raise fault(path.name, record.line, problem)
+    return [record.cells for record in seen.values()]
+
+
 def _squashed(heading: str) -> str:
     return re.sub(r"[\s_-]+", "", heading).casefold()
 

@@ -36,6 +36,7 @@ def for_float64() -> torch.device:
 
 
 def dtype() -> torch.dtype:
+    """Of the matrix products inside a model's blocks. All else is float32."""
     return {"float32": torch.float32, "bfloat16": torch.bfloat16}[settings.precision()]
 
 
@@ -69,20 +70,19 @@ def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return result
 
 
-class PackedLinear(nn.Module):
-    """A linear layer whose weights are rearranged for oneDNN once, at first use."""
+class FastLinear(nn.Module):
+    """A linear layer that multiplies in `dtype`. For oneDNN its weights are packed once, at first use."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
-        self.weight = weight.detach()
-        self.bias = None if bias is None else bias.detach()
-
-    @staticmethod
-    def suits(weight: Tensor) -> bool:
-        exact = weight.dtype == torch.float32
-        return _ONEDNN and weight.is_cpu and (exact or torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        self.weight = weight.detach().to(dtype)
+        self.bias = None if bias is None else bias.detach().to(dtype)
+        self._packs = _ONEDNN and weight.is_cpu
+        if self._packs and dtype != torch.float32:
+            self._packs = torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
     def forward(self, rows: Tensor) -> Tensor:
-        if not self.weight.is_mkldnn:
+        if self._packs and not self.weight.is_mkldnn:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 256)
-        return _onednn_linear(rows, self.weight, self.bias)
+        linear = _onednn_linear if self._packs else nn.functional.linear
+        return linear(rows.to(self.weight.dtype), self.weight, self.bias).float()

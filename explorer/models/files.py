@@ -30,6 +30,28 @@ class ModelFiles:
     def weights(self) -> list[Path]:
         return _weight_files(self.folder)
 
+    @property
+    def depth(self) -> int:
+        return self._setting("num_hidden_layers", "n_layer", "n_layers", "num_layers")
+
+    @property
+    def width(self) -> int:
+        return self._setting("hidden_size", "n_embd", "n_embed", "d_model", "dim", "emb_dim")
+
+    def here(self) -> "ModelFiles":
+        """The same model on this machine, which may be a cluster's worker."""
+        found = self if self.folder.is_dir() else locate(self.name)
+        if found.revision != self.revision:
+            raise ExplorerError(f"A worker has another revision of {self.name}. Update its copy.")
+        return found
+
+    def _setting(self, *names: str) -> int:
+        try:
+            config = json.loads((self.folder / "config.json").read_bytes())
+            return int(next(config[name] for name in names if name in config))
+        except (ValueError, TypeError, StopIteration):
+            raise ExplorerError(f"The config.json of {self.name} gives no {names[0]}.") from None
+
 
 def canonical(name: str | os.PathLike[str]) -> str:
     """One spelling for each model: its hub name, or its folder's absolute path."""

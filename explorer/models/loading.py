@@ -35,17 +35,17 @@ def load(files: ModelFiles, untrained_seed: int | None = None) -> Model:
     """With `untrained_seed`, the same architecture and tokenizer with freshly drawn weights."""
     with _reading(files):
         config = read_config(files)
-        causal = _is_causal(config)
+        causal = is_causal(config)
         missing: list[str] = []
         if untrained_seed is None:
-            module, missing = load_module(files, device.dtype())
+            module, missing = load_module(files)
         else:
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(int(cache.digest(files.name, untrained_seed)[:12], 16))
-                module = _auto_class(config).from_config(config, dtype=device.dtype())
+                module = _auto_class(config).from_config(config, dtype=torch.float32)
         parameters = module.num_parameters()
         module.config.use_cache = False
-        network = Network(module.to(device.current()), causal)
+        network = Network(module.to(device.current()), causal, device.dtype())
         tokenizer = Tokenizer(files.folder, causal)
     positions = getattr(config, "max_position_embeddings", None) or limits.PROMPT_TOKENS
     window = getattr(config, "sliding_window", None) or limits.PROMPT_TOKENS
@@ -53,14 +53,14 @@ def load(files: ModelFiles, untrained_seed: int | None = None) -> Model:
     return Model(files, network, tokenizer, longest, parameters, predicts=not missing)
 
 
-def load_module(files: ModelFiles, dtype: torch.dtype = torch.float32) -> tuple[Any, list[str]]:
+def load_module(files: ModelFiles) -> tuple[Any, list[str]]:
     """The stock transformers model, and the weights of its head that the files lack."""
     with _reading(files):
         config = read_config(files)
         module, report = _auto_class(config).from_pretrained(
             files.folder,
             config=config,
-            dtype=dtype,
+            dtype=torch.float32,
             trust_remote_code=False,
             output_loading_info=True,
         )
@@ -81,10 +81,10 @@ def size_in_memory(files: ModelFiles) -> int:
         config = read_config(files)
         skeleton = _auto_class(config).from_config(config)
     weights = skeleton.named_parameters(remove_duplicate=False)
-    return int(sum(weight.numel() for _, weight in weights) * device.dtype().itemsize)
+    return int(sum(weight.numel() for _, weight in weights) * torch.float32.itemsize)
 
 
-def _is_causal(config: Any) -> bool:
+def is_causal(config: Any) -> bool:
     kind = config.model_type
     if not config.is_encoder_decoder:
         masked = kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
@@ -98,7 +98,7 @@ def _is_causal(config: Any) -> bool:
 
 
 def _auto_class(config: Any) -> Any:
-    causal = _is_causal(config)
+    causal = is_causal(config)
     return transformers.AutoModelForCausalLM if causal else transformers.AutoModelForMaskedLM
 
 

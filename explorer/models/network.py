@@ -19,7 +19,7 @@ from transformers.pytorch_utils import Conv1D
 
 from explorer import turns
 from explorer.errors import ExplorerError
-from explorer.models.device import PackedLinear
+from explorer.models.device import FastLinear
 from explorer.models.rows import Rows
 
 Site = Literal["residual", "attention", "mlp"]
@@ -30,7 +30,7 @@ Visitor = Callable[[Site, int, Tensor], Tensor]
 _ATTENTION = "explorer_rows"
 _TESTED_ON_ROWS = {"gpt2", "bert", "xlm-roberta", "llama"}
 _WITH_SITES = _TESTED_ON_ROWS | {"roberta", "camembert", "mistral", "qwen2", "qwen3", "gpt_neox"}
-_LINEAR = (nn.Linear, Conv1D, PackedLinear)
+_LINEAR = (nn.Linear, Conv1D, FastLinear)
 
 
 @dataclass
@@ -66,11 +66,10 @@ AttentionInterface.register(_ATTENTION, _attend)
 class Network:
     """Layer 0 is the embedding; layer k is the output of block k, before any final norm."""
 
-    def __init__(self, module: Any, causal: bool) -> None:
+    def __init__(self, module: Any, causal: bool, dtype: torch.dtype) -> None:
         self._module = module.eval().requires_grad_(False)
         self.causal = causal
         self.device: torch.device = module.device
-        self._dtype: torch.dtype = module.dtype
         self.depth: int = module.config.num_hidden_layers
         self.width: int = module.config.hidden_size
         self.vocabulary: int = module.config.vocab_size
@@ -84,11 +83,13 @@ class Network:
         for layer, block in enumerate(self._find_blocks(), start=1):
             block.forward = partial(self._run_block, layer, block.forward)  # type: ignore[method-assign]
         tested = module.config.model_type in _TESTED_ON_ROWS
+        self._choose_layout(tested)
+        if tested or dtype != torch.float32:
+            _use_fast_kernels(self._find_blocks(), dtype)
         if tested:
-            _use_fast_kernels(module)
+            _use_fast_kernels(module, torch.float32)
         if module.config.model_type in _WITH_SITES:
             self._watch_projections()
-        self._choose_layout(tested)
 
     def run(self, rows: Rows, visit: Visitor, last_layer: int | None = None) -> Tensor:
         """The states of all rows at the last layer."""
@@ -121,9 +122,9 @@ class Network:
 
     def _after_blocks(self, part: nn.Module, states: Tensor) -> Tensor:
         ids = torch.ones(len(states), 1, dtype=torch.long, device=self.device)
-        with self._running(states.to(self._dtype)[:, None]):
+        with self._running(states[:, None]):
             output: Tensor = part(input_ids=ids)[0]
-        return output[:, 0].float()
+        return output[:, 0]
 
     @contextmanager
     def _running(self, what: _Pass | Tensor) -> Iterator[None]:
@@ -182,8 +183,7 @@ class Network:
         if expected is None:
             return
         with suppress(Exception):
-            tolerance = 1e-4 if self._dtype == torch.float32 else 2e-2
-            if (self._trial_pass() - expected).norm() <= tolerance * expected.norm():
+            if (self._trial_pass() - expected).norm() <= 1e-4 * expected.norm():
                 return
         config._attn_implementation, self.shares_rows = stock, False
 
@@ -214,11 +214,12 @@ def _visit(running: _Pass, site: Site, layer: int, hidden: Tensor) -> Tensor:
     return states[None] if real is None else hidden.masked_scatter(real[..., None], states)
 
 
-def _use_fast_kernels(module: nn.Module) -> None:
+def _use_fast_kernels(module: nn.Module, dtype: torch.dtype) -> None:
     for parent in list(module.modules()):
         for name, child in parent.named_children():
             if isinstance(child, NewGELUActivation):  # the same function, in one kernel
                 setattr(parent, name, nn.GELU(approximate="tanh"))
-            elif isinstance(child, nn.Linear | Conv1D) and PackedLinear.suits(child.weight):
-                weight = child.weight.T if isinstance(child, Conv1D) else child.weight
-                setattr(parent, name, PackedLinear(weight, child.bias))
+            elif type(child) in (nn.Linear, Conv1D):
+                linear: Any = child
+                weight = linear.weight.T if isinstance(child, Conv1D) else linear.weight
+                setattr(parent, name, FastLinear(weight, linear.bias, dtype))

@@ -73,7 +73,7 @@ class Rows:
             tiled(query, queries),
             tiled(key, keys),
             tiled(value, keys),
-            self._mask[:tiles].to(query.dtype),
+            self._mask[:tiles],
             scale=scale,
             enable_gqa=query.shape[1] != key.shape[1],
         )

@@ -14,6 +14,7 @@ from explorer.models import device, store
 from explorer.models.loading import Model
 from explorer.models.network import Site
 from explorer.models.rows import Rows
+from explorer.models.tokenizer import Tokens
 
 _ROWS_PER_BATCH = 768
 
@@ -53,7 +54,7 @@ def read(
         def visit(at: Site, layer: int, states: Tensor) -> Tensor:
             if at == site and layer in wanted:
                 normed = final_norm and layer == network.depth
-                values = network.final_norm(states) if normed else states.float()
+                values = network.final_norm(states) if normed else states
                 result[wanted.index(layer), vectors] = embedding_bag(
                     tokens, values, offsets, mode="sum", per_sample_weights=weights
                 )
@@ -74,13 +75,12 @@ def read(
 
 
 def word_reading(
-    model: Model, text: str, words: Sequence[Span], last: bool = False
+    model: Model, tokens: Tokens, words: Sequence[Span], last: bool = False
 ) -> tuple[Reading, np.ndarray]:
     """The mean (or last) token of each word, and which words have one.
 
     A text that is too long for the model has none: it is never cut.
     """
-    tokens = model.tokenizer.encode(text)
     inside = tokens.within(words) & (len(tokens) <= model.max_tokens)
     found = inside.any(axis=1)
     inside = inside[found]

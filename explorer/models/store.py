@@ -25,7 +25,7 @@ _held: OrderedDict[tuple[object, ...], tuple[Model, int]] = OrderedDict()
 
 
 def get(model: str | ModelFiles, untrained_seed: int | None = None) -> Model:
-    files = model if isinstance(model, ModelFiles) else locate(model)
+    files = model.here() if isinstance(model, ModelFiles) else locate(model)
     key = (files.name, files.revision, untrained_seed, device.current(), device.dtype())
     if found := _touch(key):
         return found

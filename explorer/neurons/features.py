@@ -38,6 +38,7 @@ def _embed(
     files: ModelFiles, texts: list[tuple[str, list[tuple[int, int]]]], layer: int
 ) -> cache.Arrays:
     model = store.get(files)
-    readings, found = zip(*(states.word_reading(model, *text) for text in texts), strict=True)
+    pairs = [states.word_reading(model, model.tokenizer.encode(t), spans) for t, spans in texts]
+    readings, found = zip(*pairs, strict=True)
     vectors = states.read(model, readings, [layer])[0]
     return {"vectors": vectors.cpu().numpy(), "found": np.concatenate(found)}

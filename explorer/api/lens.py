@@ -1,0 +1,185 @@
+"""TransformerLens: a bridge for notebooks, and the attention heads' part in a patch."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from explorer import cache, turns
+from explorer.api import analysis
+from explorer.api.analysis import Analysis, Name, Plan
+from explorer.api.patch_setup import Setup
+from explorer.api.patch_views import against_controls
+from explorer.api.result import Result
+from explorer.errors import ExplorerError, require_count
+from explorer.figures.findings import Findings
+from explorer.models.files import ModelFiles
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from explorer.patching.engine import Patches
+
+_HOOKS = {"residual": "hook_out", "attention": "attn.hook_out", "mlp": "mlp.hook_out"}
+
+
+def to_lens(model: Name) -> Any:
+    """A TransformerBridge around a fresh copy of the model, with its weights unprocessed."""
+    return _bridge(analysis.locate(model)[0])
+
+
+def _bridge(files: ModelFiles) -> Any:
+    from explorer.models import device, loading, tokenizer
+
+    module = loading.load_module(files)[0]
+    with cache.only_thread_on("transformers"):
+        from transformer_lens.model_bridge import TransformerBridge
+
+        words = tokenizer.load_pretrained(files.folder, add_bos_token=True)
+        try:
+            return TransformerBridge.boot_transformers(
+                str(files.folder),
+                hf_model=module.to(device.current()),
+                tokenizer=words,
+                device=device.current(),
+            )
+        except (ValueError, KeyError, AttributeError, NotImplementedError) as error:
+            raise ExplorerError(f"TransformerLens cannot load {files.label}.") from error
+
+
+_last_bridge = lru_cache(maxsize=1)(_bridge)
+
+
+@Analysis
+def heads(
+    source_model: Name,
+    source_prompt: str,
+    target_model: Name,
+    target_prompt: str,
+    answers: Sequence[str],
+    *,
+    mode: str = "add",
+    strength: float = 1.0,
+    source_word: str | int | None = None,
+    target_word: str | int | None = None,
+    source_language: str | None = None,
+    controls: int = 5,
+    map: Result | None = None,
+    seed: int = 0,
+    site: str = "residual",
+    span: int = 1,
+    layer: int = 1,
+) -> Plan:
+    """How a patch at one layer changes each head's direct contribution to the first answer's log-odds."""
+    setup = Setup.among(locals())
+    require_count("layer", layer, 1, setup.models[1].depth)
+    return Plan(lambda: _heads(setup, layer), setup.models, setup.data)
+
+
+def _heads(setup: Setup, layer: int) -> Findings:
+    bridge, question = setup.bridge, setup.question
+    if not bridge.target.network.causal:
+        raise ExplorerError("The heads view needs a causal target, such as Goldfish or GPT-2.")
+    first, *rivals = (ids[0] for ids in question.answers.values())
+    if first in rivals:
+        raise ExplorerError("The heads view compares first tokens, and two answers share theirs.")
+
+    def patches_for(state: "Tensor") -> "Patches":
+        return bridge.patches(bridge.carry(state), question.prompt.position).subset(
+            np.array([layer - 1])
+        )
+
+    conditions = {"patched": setup.state} | setup.control_states()
+    with cache.only_thread_on("lens"):  # its hooks are state of the model
+        lens = _last_bridge(setup.models[1])
+        run = _Attribution(lens, question.prompt.tokens.ids, first, list(set(rivals)), setup.site)
+        changes = {
+            name: np.stack([run.change(patches_for(state)) for state in states.split(1, dim=1)])
+            for name, states in conditions.items()
+        }
+    block, head = np.indices(changes["patched"].shape[1:]).reshape(2, -1)
+    places = {
+        "layer": block + 1,
+        "head": head,
+        "label": head.astype(str),
+        "before": run.before.flatten(),
+    }
+    frames = [
+        pd.DataFrame({"condition": name, **places, "effect": v.mean(axis=0).flatten()})
+        for name, v in changes.items()
+    ]
+    best = frames[0].loc[frames[0]["effect"].idxmax()]
+    verdict = (
+        f"With the patch at layer {layer}, head {best['head']} of layer {best['layer']} adds most to the "
+        f"log-odds of “{next(iter(question.answers))}”: {best['effect']:.2f} nats. "
+        f"{against_controls(setup, [values.max() for values in changes.values()])}"
+    )
+    axes = {
+        "layer": "Layer of the head",
+        "row": "Head",
+        "value": "Change in direct contribution (nats)",
+    }
+    caption = setup.caption(
+        f"Change in each head's direct contribution to the log-odds of the first answer's first token, for a patch at layer {layer}."
+    )
+    return Findings(
+        pd.concat(frames, ignore_index=True),
+        verdict,
+        caption,
+        values={"axes": axes},
+        notes=setup.notes(),
+    )
+
+
+class _Attribution:
+    """Each head's output at the last token, through the final norm and onto the answers' difference."""
+
+    def __init__(self, lens: Any, ids: list[int], first: int, rivals: list[int], site: str) -> None:
+        import torch
+
+        self._lens, self._site = lens, _HOOKS[site]
+        self._tokens = torch.tensor([ids], device=lens.cfg.device)
+        logits, outputs = self._run([])
+        # Rivals count by their unpatched shares, which is the log-odds' own slope.
+        rival = lens.W_U[:, rivals] @ logits[rivals].softmax(dim=0)
+        direction = (lens.W_U[:, first] - rival) * lens.ln_final.weight
+        if lens.cfg.normalization_type.startswith("LN"):
+            direction = direction - direction.mean()
+        self._readout = (lens.W_O @ direction).detach()
+        self.before = self._contributions(outputs)
+
+    def change(self, patches: "Patches") -> np.ndarray:
+        def write(index: int) -> Any:
+            def hook(states: "Tensor", hook: Any) -> "Tensor":
+                token, states = patches.token[index], states.clone()
+                states[0, token] = patches.keep[index] * states[0, token] + patches.states[index]
+                return states
+
+            return f"blocks.{patches.layer[index] - 1}.{self._site}", hook
+
+        return (
+            self._contributions(self._run([write(i) for i in range(len(patches.layer))])[1])
+            - self.before
+        )
+
+    def _contributions(self, outputs: "Tensor") -> np.ndarray:
+        return (outputs * self._readout).sum(dim=-1).cpu().double().numpy()
+
+    def _run(self, hooks: list[Any]) -> tuple["Tensor", "Tensor"]:
+        """The logits, and the heads' outputs [layer, head, channel] over the final norm's scale."""
+        import torch
+
+        lens, seen = self._lens, []
+        names = [
+            *(f"blocks.{block}.attn.hook_z" for block in range(lens.cfg.n_layers)),
+            "ln_final.hook_in",
+        ]
+        readers = [(name, lambda states, hook: seen.append(states[0, -1])) for name in names]
+        with turns.turn(), torch.no_grad():
+            logits = lens.run_with_hooks(self._tokens, fwd_hooks=hooks + readers)[0, -1]
+        *outputs, final = seen
+        if lens.cfg.normalization_type.startswith("LN"):
+            final = final - final.mean()
+        return logits, torch.stack(outputs) / (final.square().mean() + lens.cfg.eps).sqrt()

@@ -1,0 +1,217 @@
+"""Live patching."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from explorer import limits, stats, turns
+from explorer.api.analysis import Analysis, Name, Plan
+from explorer.api.compare import headline
+from explorer.api.patch_setup import Setup
+from explorer.api.result import Result
+from explorer.data.text import counterpart
+from explorer.errors import ExplorerError, require_count
+from explorer.figures.findings import Findings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from explorer.patching.engine import Outcome
+
+_NEXT_TOKENS = 5
+
+
+@Analysis
+def patch(
+    source_model: Name,
+    source_prompt: str,
+    target_model: Name,
+    target_prompt: str,
+    answers: Sequence[str],
+    *,
+    mode: str = "add",
+    strength: float = 1.0,
+    source_word: str | int | None = None,
+    target_word: str | int | None = None,
+    source_language: str | None = None,
+    controls: int = 39,
+    map: Result | None = None,
+    seed: int = 0,
+    site: str = "residual",
+    span: int = 1,
+    contrast: str | None = None,
+    random: int = 0,
+    permuted: int = 0,
+) -> Plan:
+    """Patch the source's state into the target, one layer at a time, and score the answers.
+
+    The first answer is the one that the source should favour. `.p` ranks its largest effect over
+    the layers among those of `controls` unrelated states.
+    """
+    setup = Setup.among(locals())
+    require_count("random", random, 0, limits.CONTROLS)
+    require_count("permuted", permuted, 0, limits.CONTROLS)
+    return Plan(lambda: _patch(setup, contrast, random, permuted), setup.models, setup.data)
+
+
+def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Findings:
+    from explorer.patching import live
+
+    bridge, question = setup.bridge, setup.question
+    position, depth = question.prompt.position, len(bridge.layers)
+    curve = live.ask(
+        bridge, question, bridge.patches(bridge.carry(setup.state), position), _NEXT_TOKENS
+    )
+    baseline = curve.logprobs[0]
+    # Each is [draw, layer, answer].
+    logprobs = {"baseline": np.tile(baseline, (1, depth, 1)), "patched": curve.logprobs[None, 1:]}
+    with turns.no_more_urgent_than(turns.Urgency.CONTROLS):
+        for name, carried in _others(setup, contrast, random, permuted).items():
+            outcome = live.ask(bridge, question, bridge.patches(carried, position))
+            logprobs[name] = outcome.logprobs[1:].reshape(-1, depth, len(baseline))
+
+    effects = {name: live.effect(values, baseline)[..., 0] for name, values in logprobs.items()}
+    own = effects["patched"][0]
+    largest = {
+        name: effects[name].max(axis=1)
+        for name in ("unrelated", "random", "permuted")
+        if name in effects
+    }
+    p_values = {name: float(stats.rank_p(own.max(), values)) for name, values in largest.items()}
+    main = next(iter(p_values)) if setup.controls else None
+    values = {
+        "answers": list(question.answers),
+        "best_layer": int(own.argmax()) + 1,
+        "effect": float(own.max()),
+        "p": p_values[main] if main else None,
+        "p_values": p_values,
+    }
+    tables = {"tokens": _tokens(setup), "next_tokens": _next_tokens(setup, curve)}
+    control = np.quantile(effects[main], 0.95, axis=0) if main else np.nan
+    tables["headline"] = headline(bridge.layers, own, control)
+    caption = setup.caption("Activation patching, one layer at a time.")
+    verdict = _verdict(setup, values, logprobs, effects)
+    return Findings(_table(setup, logprobs), verdict, caption, tables, values, setup.notes())
+
+
+def _others(setup: Setup, contrast: str | None, random: int, permuted: int) -> dict[str, "Tensor"]:
+    """The states of every further condition. All but "unmapped" pass through the map."""
+    from explorer.patching import controls, live, prompts
+
+    bridge, own = setup.bridge, setup.state[:, 0]
+    states = setup.control_states()
+    if random and "random" not in states:
+        states["random"] = controls.random_directions(own, random, setup.seed)
+    if permuted:
+        states["permuted"] = controls.permuted_coordinates(own, permuted, setup.seed)
+    if contrast:
+        word = None
+        if setup.source_word is not None:
+            word = counterpart(setup.source_prompt, setup.source_word, contrast)
+            if word is None:
+                raise ExplorerError(
+                    f"The contrast prompt has no word in the place of “{setup.source_word}”. Make "
+                    "it the source prompt with another concept."
+                )
+        states["contrast"] = bridge.read(
+            [live.place(prompts.prompt(bridge.source, contrast, word, "contrast"))]
+        )
+    carried = {name: bridge.carry(values) for name, values in states.items()}
+    if bridge.map and bridge.source.network.width == bridge.target.network.width:
+        carried["unmapped"] = replace(bridge, map=None).carry(setup.state)
+    return carried
+
+
+def _table(setup: Setup, logprobs: dict[str, np.ndarray]) -> pd.DataFrame:
+    from explorer.patching import live
+
+    every = np.concatenate(list(logprobs.values()))
+    run, layer, answer = np.indices(every.shape).reshape(3, -1)
+    counts = [len(values) for values in logprobs.values()]
+    return pd.DataFrame(
+        {
+            "condition": np.repeat(list(logprobs), counts)[run],
+            "draw": np.concatenate([np.arange(count) for count in counts])[run],
+            "layer": layer + 1,
+            "source_layer": np.array(setup.bridge.source_layers)[layer],
+            "answer": np.array(list(setup.question.answers))[answer],
+            "logprob": every.flatten(),
+            "share": live.shares(every).flatten(),
+            "log_odds": live.log_odds(every).flatten(),
+            "effect": live.effect(every, every[0, 0]).flatten(),
+        }
+    )
+
+
+def _tokens(setup: Setup) -> pd.DataFrame:
+    source, target, asked = setup.bridge.source, setup.bridge.target, setup.question.prompt
+    texts = [
+        ("source", setup.source.text, source, setup.source.tokens.ids, setup.source.position),
+        ("target", asked.text, target, asked.tokens.ids, asked.position),
+        *(("answer", answer, target, ids, None) for answer, ids in setup.question.answers.items()),
+    ]
+    rows = [
+        (role, text, model.tokenizer.show(token), token, place == marked)
+        for role, text, model, ids, marked in texts
+        for place, token in enumerate(ids)
+    ]
+    return pd.DataFrame(rows, columns=["role", "text", "token", "id", "patched"])
+
+
+def _next_tokens(setup: Setup, curve: "Outcome") -> pd.DataFrame:
+    layer, rank = np.indices(curve.top_ids.shape).reshape(2, -1)
+    show = setup.bridge.target.tokenizer.show
+    return pd.DataFrame(
+        {
+            "layer": np.where(layer, layer, np.nan),  # none for the unpatched model
+            "rank": rank + 1,
+            "token": [show(token) for token in curve.top_ids.flatten().tolist()],
+            "probability": np.exp(curve.top_logprobs.flatten()),
+        }
+    )
+
+
+def _verdict(
+    setup: Setup,
+    values: dict[str, Any],
+    logprobs: dict[str, np.ndarray],
+    effects: dict[str, np.ndarray],
+) -> str:
+    from explorer.patching import live
+
+    layer, answer, p = values["best_layer"], values["answers"][0], values["p"]
+    before, after = (
+        live.shares(logprobs[name][0, layer - 1])[0] for name in ("baseline", "patched")
+    )
+    raised = values["effect"] > 1e-4
+    if raised:
+        change = f"At layer {layer}, the share of “{answer}” goes from {before:.1%} to {after:.1%}."
+    else:
+        change = f"At no layer does “{answer}” gain both in probability and against its rivals."
+    if p is None:
+        return f"{change} No control was run."
+    controls = f"{setup.controls} {setup.control_name} (p = {p:.3g})"
+    if 1 / (1 + setup.controls) > stats.ALPHA:
+        ruling = f"That is too few controls for a verdict: {controls}. Use at least 19."
+    elif p <= stats.ALPHA and raised:
+        ruling = f"The patch beats its control, {controls}."
+    elif p <= stats.ALPHA:
+        ruling = f"The patch only does less harm than {controls}."
+    else:
+        ruling = f"The patch does not beat its control, {controls}."
+    sentences = [change, ruling]
+    for name, label in (
+        ("random", "random directions"),
+        ("permuted", "its own permuted coordinates"),
+    ):
+        if name in list(values["p_values"])[1:]:
+            sentences.append(f"Against {label}, p = {values['p_values'][name]:.3g}.")
+    if "contrast" in effects:
+        sentences.append(
+            f"There its effect is {values['effect']:.2f} nats, and the contrast prompt's is "
+            f"{effects['contrast'][0, layer - 1]:.2f}."
+        )
+    return " ".join(sentences)

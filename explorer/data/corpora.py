@@ -1,0 +1,166 @@
+"""Parallel text: FLORES-200, the parallel treebanks, the starter corpus, a hub data set or a file."""
+
+import io
+import os
+import tarfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from explorer import cache, downloads, limits, settings
+from explorer.data import conllu_files, facts, languages, treebanks, user_files, user_tables
+from explorer.data.decoding import read_text
+from explorer.data.text import normalise
+from explorer.errors import ExplorerError, Unavailable
+
+FLORES = downloads.Remote(
+    "FLORES-200",
+    "https://dl.fbaipublicfiles.com/nllb/flores200_dataset.tar.gz",
+    "flores200_dataset.tar.gz",
+    25_585_843,
+    "b8b0b76783024b85797e5cc75064eb83fc5288b41e9654dabc7be6ae944011f6",
+)
+NAMES = {
+    "flores": "FLORES-200 dev",
+    "flores-devtest": "FLORES-200 devtest",
+    "pud": "Parallel UD treebanks",
+    "starter": "Starter corpus (model-written)",
+}
+HUB = "hub:"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    columns: dict[str, list[str]]  # by language, equally long
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def describe(self) -> dict[str, Any]:
+        return {"corpus": self.name, "rows": len(self), "sha256": cache.digest(self.columns)}
+
+    def sample(self, n: int, seed: int, among_first: int | None = None) -> np.ndarray:
+        """Row numbers. They do not depend on the languages, so adding one keeps the others' work."""
+        pool = min(len(self), among_first) if among_first and n <= among_first else len(self)
+        return np.random.RandomState(seed).permutation(pool)[:n]
+
+
+def load(corpus: str | os.PathLike[str], wanted: Sequence[str]) -> Corpus:
+    codes = list(dict.fromkeys(wanted))
+    source = corpus if isinstance(corpus, str) else ""
+    if source in ("flores", "flores-devtest"):
+        name, columns = NAMES[source], _flores(codes, "dev" if source == "flores" else "devtest")
+    elif source == "pud":
+        name, columns = NAMES[source], _parallel_treebanks(codes)
+    elif source == "starter":
+        rows = facts.rows("sentences", "starter")
+        name, columns = NAMES[source], {code: [row[code] for row in rows] for code in rows[0]}
+    elif source.startswith(HUB):
+        name, columns = source.removeprefix(HUB), _hub(source.removeprefix(HUB))
+    else:
+        path = user_files.resolve(corpus)
+        name, columns = path.name, user_tables.parallel_text(path)
+    for code in codes:
+        if code not in columns:
+            present = ", ".join(map(languages.name, columns))
+            raise ExplorerError(f"{name} has no {languages.name(code)}. It has: {present}.")
+    if len({len(columns[code]) for code in codes}) > 1:
+        counts = ", ".join(f"{languages.name(code)} {len(columns[code]):,}" for code in codes)
+        raise ExplorerError(f"The files of {name} differ in length: {counts} lines.")
+    return Corpus(name, {code: columns[code] for code in codes})
+
+
+def unrelated_text(language: str | None) -> Corpus | None:
+    """Sentences for the patching controls: those that ship, else FLORES, if it can be had."""
+    if language in languages.PAPER_LANGUAGES:
+        return load("starter", [language])
+    if language is None or not languages.find(language).flores:
+        return None
+    try:
+        return load("flores", [language])
+    except Unavailable:
+        return None
+
+
+def _flores(codes: list[str], split: str) -> dict[str, list[str]]:
+    files = {}
+    for code in codes:
+        language = languages.find(code)
+        if not language.flores:
+            raise ExplorerError(f"FLORES-200 has no {language.name}. Choose another corpus.")
+        files[code] = f"{split}/{language.flores}.{split}"
+    folder = settings.data_folder()
+    local = {file: folder / "flores200" / file for file in files.values()} if folder else {}
+    texts = {file: read_text(path) for file, path in local.items() if path.is_file()}
+    if missing := set(files.values()) - texts.keys():
+        texts |= _from_archive(missing)
+    # Only LF and CRLF end a line: str.splitlines would also split at U+2028 and others.
+    return {
+        code: [normalise(line) for line in io.StringIO(texts[file], newline=None)]
+        for code, file in files.items()
+    }
+
+
+def _from_archive(files: set[str]) -> dict[str, str]:
+    keys = {file: cache.key("flores", FLORES.sha256, file) for file in files}
+    found = {file: content for file, key in keys.items() if (content := cache.read(key))}
+    if len(found) < len(files):
+        with tarfile.open(downloads.fetch(FLORES), "r|gz") as archive:
+            for member in archive:
+                file = member.name.partition("flores200_dataset/")[2]
+                if file in files and (stream := archive.extractfile(member)):
+                    found[file] = stream.read()
+                    cache.write(keys[file], found[file])
+    if absent := files - found.keys():
+        raise ExplorerError(f"The FLORES-200 archive has no {min(absent)}.")
+    return {file: content.decode() for file, content in found.items()}
+
+
+def _parallel_treebanks(codes: list[str]) -> dict[str, list[str]]:
+    """Joined by sentence id, since some treebanks have another order."""
+    tables = []
+    for treebank in downloads.asking_once(lambda code: treebanks.pinned(code, "pud"), codes):
+        name, content = treebank.files[0]
+        blocks = (conllu_files.comments(block) for block in conllu_files.split(content, name))
+        tables.append({block["sent_id"]: normalise(block["text"]) for block in blocks})
+    ids = sorted(set().union(*tables))
+    return {
+        code: [table.get(i, "") for i in ids] for code, table in zip(codes, tables, strict=True)
+    }
+
+
+def _hub(address: str) -> dict[str, list[str]]:
+    """`owner/name`, `owner/name:split` or `owner/name:config:split`, with a column per language."""
+    if settings.hosted_models():
+        raise ExplorerError("This server does not fetch data sets. Upload your file instead.")
+    import datasets
+
+    name, *rest = address.split(":", 2)
+    config, split = [None, None, *rest][-2:]
+    try:
+        builder = datasets.load_dataset_builder(name, config)
+        if not os.path.isdir(builder.cache_dir) and not os.path.isdir(name):
+            downloads.require_consent(name, builder.info.download_size or 0)
+        builder.download_and_prepare()
+        splits = builder.as_dataset()
+    except ExplorerError:
+        raise
+    except Exception as error:  # datasets has no common base class for its errors
+        reason = str(error).strip().split("\n")[0][:200]
+        raise Unavailable(f"The data set {name} could not be loaded: {reason}") from error
+    if (split := split or next(iter(splits))) not in splits:
+        raise ExplorerError(f"{name} has no split {split}. It has: {', '.join(splits)}.")
+    table = splits[split].flatten()  # "translation.fr" is the usual nested form
+    if len(table) > limits.TABLE_ROWS:
+        raise ExplorerError(f"{name} has {len(table):,} rows; the limit is {limits.TABLE_ROWS:,}.")
+    columns = {}
+    for column, feature in table.features.items():
+        language = languages.recognise(column.split(".")[-1].removeprefix("sentence_"))
+        if language and column != "id" and "string" in getattr(feature, "dtype", ""):
+            columns[language.code] = [
+                normalise(cell or "") for cell in table.data[column].to_pylist()
+            ]
+    return columns

@@ -1,0 +1,16 @@
+"""What an analysis found: all that a figure is drawn from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(repr=False, eq=False)
+class Findings:
+    table: pd.DataFrame
+    verdict: str  # whether the result beats its control
+    caption: str  # models, data, n, method and control
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)

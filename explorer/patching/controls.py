@@ -1,0 +1,95 @@
+"""States that carry nothing of the source prompt, to patch in its place."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+
+import cachetools
+import numpy as np
+import torch
+from torch import Tensor
+
+from explorer import cache
+from explorer.data import text as writing
+from explorer.errors import ExplorerError
+from explorer.models import device, states
+from explorer.models.loading import Model
+from explorer.models.network import Site
+from explorer.models.states import Reading
+from explorer.models.tokenizer import Tokenizer
+from explorer.patching.prompts import Prompt
+
+_guard = threading.Lock()
+_recent: cachetools.LRUCache[object, Tensor] = cachetools.LRUCache(
+    100_000_000, getsizeof=lambda state: state.nbytes
+)
+
+
+def unrelated(
+    model: Model, source: Prompt, sentences: Sequence[str], count: int, site: Site, seed: int
+) -> Tensor:
+    """[layer, control, channel]: each at a word's end inside another sentence, near the position."""
+    # Each prompt gets its own draw: one unlucky draw would otherwise skew every p-value alike.
+    random = np.random.default_rng(int(cache.digest(seed, source.tokens.ids)[:16], 16))
+    following = len(source.tokens) - len(model.tokenizer.closing) - 1 - source.position
+    places: list[tuple[tuple[int, ...], int]] = []
+    for number in random.permutation(len(sentences)):
+        ids, ends = _word_ends(model.tokenizer, sentences[number])
+        ends = ends[ends < model.max_tokens - len(model.tokenizer.closing)]
+        if len(ends) and source.text not in sentences[number]:
+            position = int(ends[np.abs(ends - source.position).argmin()])
+            places.append((_like_source(model, source, ids, position, following), position))
+    if len(places) < count:
+        raise ExplorerError(f"There is text for {len(places)} controls only. Ask for fewer.")
+    # Sentences that are too short to reach the position come last.
+    places.sort(key=lambda place: max(2, abs(place[1] - source.position)))
+    return _states(model, places[:count], site)
+
+
+def random_directions(source: Tensor, count: int, seed: int) -> Tensor:
+    """[layer, control, channel], as long as the source's state [layer, channel] at each layer."""
+    noise = np.random.default_rng(seed).standard_normal((count, source.shape[1]), dtype=np.float32)
+    directions = torch.nn.functional.normalize(torch.as_tensor(noise, device=source.device), dim=1)
+    return source.norm(dim=1)[:, None, None] * directions
+
+
+def permuted_coordinates(source: Tensor, count: int, seed: int) -> Tensor:
+    """The source's own numbers in other coordinates: this keeps all but a shared basis."""
+    orders = np.tile(np.arange(source.shape[1]), (count, 1))
+    orders = np.random.default_rng(seed).permuted(orders, axis=1)
+    return source[:, torch.as_tensor(orders, device=source.device)]
+
+
+@lru_cache(maxsize=4096)
+def _word_ends(tokenizer: Tokenizer, sentence: str) -> tuple[list[int], np.ndarray]:
+    tokens = tokenizer.encode(sentence)
+    words = writing.words(sentence)
+    ends = [(tokens.last_of(word), word) for word in words]
+    # A token that runs on past its word, into a full stop perhaps, does not end that word.
+    clean = [end for end, word in ends if end is not None and tokens.spans[end][1] <= word[1]]
+    return tokens.ids[: len(tokens) - len(tokenizer.closing)], np.array(clean, dtype=np.int64)
+
+
+def _like_source(
+    model: Model, source: Prompt, ids: list[int], position: int, following: int
+) -> tuple[int, ...]:
+    """An encoder sees what follows too, so a control ends, and is masked, as the source is."""
+    closing = model.tokenizer.closing.ids
+    length = position + 1 + (0 if model.network.causal else following)
+    kept = ids[: min(length, model.max_tokens - len(closing))]
+    if source.position == source.blank:
+        kept[position] = source.tokens.ids[source.position]
+    return (*kept, *closing)
+
+
+def _states(model: Model, places: list[tuple[tuple[int, ...], int]], site: Site) -> Tensor:
+    keys = [(model.files.revision, device.current(), device.dtype(), site, p) for p in places]
+    with _guard:
+        known = {key: _recent[key] for key in keys if key in _recent}
+    if missing := [key for key in keys if key not in known]:
+        readings = [Reading.at(*key[-1], model.network.causal) for key in missing]
+        fresh = states.read(model, readings, site=site).unbind(dim=1)
+        known |= {key: state.clone() for key, state in zip(missing, fresh, strict=True)}
+        with _guard:
+            _recent.update(known)
+    return torch.stack([known[key] for key in keys], dim=1)

@@ -1,0 +1,252 @@
+"""The one patching engine: many patched variants of many texts, in one forward pass.
+
+A variant copies only the tokens that its patch can reach, and only from the patched layer on. Its
+rows attend to the unpatched rows for everything else.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from explorer import progress, turns
+from explorer.models import device, store
+from explorer.models.network import Network, Site
+from explorer.models.rows import Rows, Tile
+
+_ROWS_PER_BATCH = 1536
+_ROWS_PER_TILE = 32
+_LOGITS_AT_ONCE = 7_000_000  # stays in the processor's last cache
+_FROM_THE_START = -1
+
+
+@dataclass(frozen=True)
+class Text:
+    """Tokens, which may branch into several continuations, and the predictions to score."""
+
+    ids: np.ndarray
+    positions: np.ndarray
+    sees: np.ndarray  # [token, token]
+    read_at: np.ndarray  # the tokens whose predictions are scored ...
+    read_for: np.ndarray  # ... and the id that each is scored on
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Patch i sets h <- keep * h + states[i] at one layer and token. A variant may have several."""
+
+    variant: np.ndarray  # 0, 1, ... with none left out
+    layer: np.ndarray
+    token: np.ndarray
+    states: Tensor
+    keep: Tensor
+
+    def subset(self, variants: np.ndarray) -> "Patches":
+        """These variants, renumbered in the order given."""
+        numbers = np.full(self.count, -1)
+        numbers[variants] = np.arange(len(variants))
+        chosen = np.flatnonzero(numbers[self.variant] >= 0)
+        variant = numbers[self.variant[chosen]]
+        return Patches(
+            variant, self.layer[chosen], self.token[chosen], self.states[chosen], self.keep[chosen]
+        )
+
+    @property
+    def count(self) -> int:
+        return int(self.variant.max(initial=-1)) + 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Row 0 is the unpatched text, and row 1 + v is variant v."""
+
+    logprobs: np.ndarray  # [1 + variant, read]
+    top_ids: np.ndarray  # [1 + variant, rank], at the first read
+    top_logprobs: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Some variants of one text. Index 0 of `joins` and `copies` is the unpatched text."""
+
+    trial: int
+    variants: np.ndarray
+    text: Text
+    patches: Patches
+    joins: np.ndarray  # the layer after which each variant's rows enter the pass, rising
+    copies: np.ndarray  # [1 + variant, token]: whether it has a row of its own
+
+
+def run(
+    network: Network, trials: Sequence[tuple[Text, Patches]], site: Site = "residual", top: int = 0
+) -> list[Outcome]:
+    limit = _ROWS_PER_BATCH * device.batch_scale()
+    pieces = [
+        piece
+        for number, (text, patches) in enumerate(trials)
+        for piece in _pieces(network, number, text, patches, site, limit)
+    ]
+    outcomes = [
+        Outcome(
+            np.empty((1 + patches.count, len(text.read_at))),
+            np.empty((1 + patches.count, top), dtype=np.int64),
+            np.empty((1 + patches.count, top)),
+        )
+        for text, patches in trials
+    ]
+
+    def run_batch(batch: Sequence[_Piece]) -> int:
+        for piece, result in zip(batch, _run_pieces(network, batch, site, top), strict=True):
+            whole, places = outcomes[piece.trial], np.append(0, 1 + piece.variants)
+            whole.logprobs[places] = result.logprobs
+            whole.top_ids[places], whole.top_logprobs[places] = result.top_ids, result.top_logprobs
+        return len(batch)
+
+    costs = [int(piece.copies.sum()) for piece in pieces]
+    with progress.stage("Patching", len(pieces)) as advance:
+        for done in store.in_batches(run_batch, pieces, costs, limit):
+            advance(done)
+    return outcomes
+
+
+def _pieces(
+    network: Network, trial: int, text: Text, patches: Patches, site: Site, limit: int
+) -> list[_Piece]:
+    length = len(text.ids)
+    joins = np.full(patches.count, _FROM_THE_START)
+    copies = np.ones((patches.count, length), dtype=bool)
+    if network.shares_rows:
+        joins[:] = network.depth
+        np.minimum.at(joins, patches.variant, patches.layer - (site != "residual"))
+        # After the last block no token looks at another.
+        final = joins[patches.variant, None] == network.depth
+        own = patches.token[:, None] == np.arange(length)
+        copies[:] = False
+        np.logical_or.at(copies, patches.variant, np.where(final, own, text.sees.T[patches.token]))
+
+    # Pieces are small enough that halving a batch of them can rescue a full GPU.
+    size = max(min(limit, 4096) - length, length)
+    group = (copies.sum(axis=1).cumsum() - 1) // size
+    pieces = []
+    for members in np.split(np.arange(patches.count), np.flatnonzero(np.diff(group)) + 1):
+        variants = members[np.argsort(joins[members], kind="stable")]
+        pieces.append(
+            _Piece(
+                trial,
+                variants,
+                text,
+                patches.subset(variants),
+                np.append(_FROM_THE_START, joins[variants]),
+                np.vstack([np.ones(length, dtype=bool), copies[variants]]),
+            )
+        )
+    return pieces
+
+
+def _run_pieces(network: Network, pieces: Sequence[_Piece], site: Site, top: int) -> list[Outcome]:
+    joins = np.concatenate([np.repeat(p.joins, p.copies.sum(axis=1)) for p in pieces])
+    order = np.argsort(joins, kind="stable")
+    numbers = np.split(np.argsort(order), np.cumsum([p.copies.sum() for p in pieces])[:-1])
+    ids, positions, originals, tiles, row_tables = [], [], [], [], []
+    for piece, own in zip(pieces, numbers, strict=True):
+        variant, token = np.nonzero(piece.copies)
+        row_of = np.tile(own[: len(piece.text.ids)], (len(piece.copies), 1))
+        row_of[variant, token] = own
+        ids.append(piece.text.ids[token])
+        positions.append(piece.text.positions[token])
+        originals.append(row_of[0, token])
+        tiles += _tiles(piece, row_of, variant, token)
+        row_tables.append(row_of)
+
+    on = network.device
+    rows = Rows(np.concatenate(ids)[order], np.concatenate(positions)[order], tiles, on)
+    original = torch.as_tensor(np.concatenate(originals)[order], device=on)
+    joined = np.searchsorted(joins[order], np.arange(-1, network.depth + 1), side="right")
+    writes = _writes_by_layer(pieces, row_tables, on)
+
+    def visit(at: Site, layer: int, states: Tensor) -> Tensor:
+        before, after = joined[layer], joined[layer + 1]
+        if at == "residual":
+            states = states[:before]
+            if after > before:
+                states = torch.cat([states, states[original[before:after]]])
+        if at == site and layer in writes:
+            where, keep, added = writes[layer]
+            states[where] = keep * states[where] + added
+        return states
+
+    reads = [row_of[:, p.text.read_at] for p, row_of in zip(pieces, row_tables, strict=True)]
+    wanted = [np.tile(p.text.read_for, len(p.copies)) for p in pieces]
+    with turns.turn():
+        states = network.run(rows, visit)
+        flat = _score(
+            network, states, np.concatenate(reads, axis=None), np.concatenate(wanted), top
+        )
+    ends = np.cumsum([read.size for read in reads])
+    return [
+        Outcome(
+            flat.logprobs[end - read.size : end].reshape(read.shape),
+            flat.top_ids[end - read.size : end : read.shape[1]],
+            flat.top_logprobs[end - read.size : end : read.shape[1]],
+        )
+        for read, end in zip(reads, ends, strict=True)
+    ]
+
+
+def _tiles(piece: _Piece, row_of: np.ndarray, variant: np.ndarray, token: np.ndarray) -> list[Tile]:
+    """Each tile holds whole variants. A row sees its variant's own copy of a token, if it has one."""
+    counts = piece.copies.sum(axis=1)
+    group = ((counts.cumsum() - 1) // _ROWS_PER_TILE)[variant]
+    tiles = []
+    for members in np.split(np.arange(len(variant)), np.flatnonzero(np.diff(group)) + 1):
+        mine, my_token = variant[members], token[members]
+        keys, first = np.unique(row_of[mine[0] : mine[-1] + 1], return_index=True)
+        key_token = first % row_of.shape[1]
+        sees = piece.text.sees[my_token][:, key_token] & (row_of[mine][:, key_token] == keys)
+        tiles.append(Tile(row_of[mine, my_token], keys, sees))
+    return tiles
+
+
+def _writes_by_layer(
+    pieces: Sequence[_Piece], row_tables: Sequence[np.ndarray], on: torch.device
+) -> dict[int, tuple[Tensor, Tensor, Tensor]]:
+    every = [piece.patches for piece in pieces]
+    layers = np.concatenate([patches.layer for patches in every])
+    rows = [row_of[1 + p.variant, p.token] for p, row_of in zip(every, row_tables, strict=True)]
+    order = torch.as_tensor(np.argsort(layers, kind="stable"), device=on)
+    distinct, counts = np.unique(layers, return_counts=True)
+    columns = (
+        torch.as_tensor(np.concatenate(rows), device=on),
+        torch.cat([patches.keep for patches in every])[:, None],
+        torch.cat([patches.states for patches in every]),
+    )
+    by_layer = zip(*(column[order].split(counts.tolist()) for column in columns), strict=True)
+    return dict(zip(distinct.tolist(), by_layer, strict=True))
+
+
+def _score(
+    network: Network, states: Tensor, rows: np.ndarray, ids: np.ndarray, top: int
+) -> Outcome:
+    """The log-probability of ids[i] at rows[i]. The head runs once for each distinct row."""
+    distinct, which = np.unique(rows, return_inverse=True)
+    needed, needed_place = np.unique(ids, return_inverse=True)
+    columns = torch.as_tensor(needed, device=states.device)
+    at_once = max(64, _LOGITS_AT_ONCE * device.batch_scale() // network.vocabulary)
+    parts = []
+    with torch.inference_mode():
+        chosen = states[torch.as_tensor(distinct, device=states.device)]
+        for part in chosen.tensor_split(-(-len(distinct) // at_once)):
+            logits = network.logits(part)
+            best, best_ids = logits.topk(top)
+            picked, peak = logits[:, columns], logits.amax(dim=1, keepdim=True)
+            total = logits.sub_(peak).exp_().sum(dim=1, keepdim=True).log_()
+            parts.append((picked - peak - total, best_ids, best - peak - total))
+    logprobs, top_ids, top_logprobs = (torch.cat(p).cpu().numpy() for p in zip(*parts, strict=True))
+    return Outcome(logprobs[which, needed_place], top_ids[which], top_logprobs[which])
+
+
+def moved(patches: Patches, tokens: np.ndarray) -> Patches:
+    """The same patches in a text where token i has become tokens[i]."""
+    return replace(patches, token=tokens[patches.token])

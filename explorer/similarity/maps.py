@@ -1,0 +1,118 @@
+"""Linear maps from one model's states to another's, one a layer (Zhou et al. 2026)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from explorer import cache, progress, turns
+from explorer.errors import ExplorerError
+from explorer.models.states import paired_layer
+from explorer.similarity.comparison import Comparison
+
+HELD_OUT_SHARE = 0.1
+_MOST_CANDIDATES = 1000
+_PICTURED = 60
+_RIDGE = 0.1  # times the source's mean variance
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """Indexed by the target's layer; each takes the source's layer at the same relative depth."""
+
+    key: str
+    matrices: np.ndarray  # [layer, source channel, target channel]
+    shifts: np.ndarray
+
+    def apply(self, states: Tensor, layers: Sequence[int] | np.ndarray) -> Tensor:
+        """`states` is [layer, n, source channel]."""
+        matrices, shifts = (
+            torch.as_tensor(a, device=states.device) for a in (self.matrices, self.shifts)
+        )
+        return torch.stack(
+            [s @ matrices[k] + shifts[k] for s, k in zip(states, layers, strict=True)]
+        )
+
+
+def procrustes(x: Tensor, y: Tensor) -> Tensor:
+    """The rotation that best takes centred x to centred y (Schönemann 1966)."""
+    u, _, vt = torch.linalg.svd(x.T @ y, full_matrices=False)
+    return u @ vt
+
+
+def ridge(x: Tensor, y: Tensor) -> Tensor:
+    covariance = x.T @ x
+    covariance.diagonal().add_(_RIDGE * covariance.diagonal().mean())
+    return torch.linalg.solve(covariance, x.T @ y)
+
+
+def fit(x: Tensor, y: Tensor, method: str) -> tuple[Tensor, Tensor]:
+    """Matrix and shift, scaled so that mapped states spread as widely as the target's own."""
+    x, y = x.double(), y.double()
+    x_mean, y_mean = x.mean(dim=0), y.mean(dim=0)
+    x, y = x - x_mean, y - y_mean
+    matrix = {"procrustes": procrustes, "ridge": ridge}[method](x, y)
+    matrix *= y.norm() / (x @ matrix).norm()
+    return matrix.float(), (y_mean - x_mean @ matrix).float()
+
+
+def retrieval(queries: Tensor, candidates: Tensor) -> float:
+    """How often the nearest candidate, by cosine about the mean, is the query's own partner."""
+    a, b = (torch.nn.functional.normalize(v - v.mean(dim=0), dim=1) for v in (queries, candidates))
+    nearest = (a @ b.T).argmax(dim=1)
+    return float((nearest == torch.arange(len(a), device=a.device)).float().mean())
+
+
+def fit_layers(comparison: Comparison, method: str) -> cache.Arrays:
+    """From side 0 to side 1, on linked words, with a tenth of the sentences held out."""
+    links, _ = comparison.links(0, 1)
+    source, target = comparison.vectors
+    # The rows are in random order already.
+    held_out = np.isin(
+        links.sentence, comparison.rows[: max(2, int(HELD_OUT_SHARE * len(comparison.rows)))]
+    )
+    train, test = links.where(~held_out), links.where(held_out)
+    if len(train.first) < (width := max(source.width, target.width)) or len(test.first) < 3:
+        raise ExplorerError(
+            f"A map of width {width} needs at least {width:,} linked words to fit on, and this "
+            f"text gives {len(train.first):,}. Use more sentences: FLORES gives about 15,000."
+        )
+    # One link for each word, so that every query has exactly one right answer.
+    for column in ("first", "second"):
+        test = test.where(np.unique(getattr(test, column), return_index=True)[1])
+    test = test.where(np.arange(len(test.first))[:_MOST_CANDIDATES])
+
+    found: dict[str, list[Tensor]] = {"matrices": [], "shifts": [], "scores": [], "pictures": []}
+    for layer in progress.track(range(target.depth + 1), "Fitting a map for each layer"):
+        own = paired_layer(layer, target.depth, source.depth)
+        with turns.turn():
+            x, y = comparison.states(0, own, train.first), comparison.states(1, layer, train.second)
+            matrix, shift = fit(x, y, method)
+        x, y = comparison.states(0, own, test.first), comparison.states(1, layer, test.second)
+        mapped = x @ matrix + shift
+        unmapped = retrieval(x, y) if source.width == target.width else np.nan
+        scores = torch.tensor([own, retrieval(mapped, y), unmapped])
+        for name, value in zip(found, (matrix, shift, scores, _picture(x, mapped, y)), strict=True):
+            found[name].append(value)
+    words = [[word for sentence in side for word in sentence] for side in comparison.words]
+    pictured = zip(test.first[:_PICTURED], test.second[:_PICTURED], strict=True)
+    about = {
+        "sentences": len(comparison.rows),
+        "fitted_pairs": len(train.first),
+        "held_out_pairs": len(test.first),
+        "words": [(words[0][i], words[1][j]) for i, j in pictured],
+    }
+    arrays = {name: torch.stack(values).cpu().numpy() for name, values in found.items()}
+    return arrays | {"about": cache.as_array(about)}
+
+
+def _picture(source: Tensor, mapped: Tensor, target: Tensor) -> Tensor:
+    """[source, mapped or target, word, 2], in the plane in which the target's words spread most."""
+    centre = target.mean(dim=0)
+    plane = torch.linalg.svd(target - centre, full_matrices=False)[2][:2].T
+    # Unmapped states keep their coordinates (cut or padded), and get the target's centre and spread.
+    plain = torch.nn.functional.pad(source - source.mean(dim=0), (0, len(centre) - source.shape[1]))
+    plain *= (target - centre).norm() / plain.norm()
+    return torch.stack([plain, mapped - centre, target - centre])[:, :_PICTURED] @ plane

@@ -1,0 +1,190 @@
+"""The one component behind every figure: the chart, its export, its code, and pinning."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from explorer.api import compare
+from explorer.api.result import Result
+from explorer.figures.heatmaps import CLICK
+from explorer.ui import running, text
+
+WIDE, MAIN, HALF = 1140, 740, 540
+_FILES = {
+    "svg": ("SVG", "image/svg+xml"),
+    "pdf": ("PDF", "application/pdf"),
+    "png": ("PNG", "image/png"),
+    "csv": ("CSV", "text/csv"),
+    "json": ("JSON", "application/json"),
+    "tex": ("LaTeX", "application/x-tex"),
+}
+
+
+def chart(result: Result, view: str | None = None, width: int = MAIN, **options: Any) -> None:
+    """The chart alone, for a result that is still on its way."""
+    _draw(result.spec(view, width, **options))
+
+
+def show(
+    result: Result,
+    name: str,
+    view: str | None = None,
+    *,
+    width: int = MAIN,
+    table: str | None = None,
+    clicked: Callable[[str, str], None] | None = None,
+    **options: Any,
+) -> None:
+    """`name` tells a page's figures apart. `clicked` gets a heatmap cell's row and column."""
+    with running.in_place(name), st.container(key=f"figure-{name}", gap=None):
+        if clicked is None:
+            _draw(result.spec(view, width, **options))
+        else:
+            key = f"chart-{name}"
+
+            def selected() -> None:
+                for cells in st.session_state[key]["selection"].values():
+                    if cells:
+                        clicked(cells[0]["row"], cells[0]["column"])
+
+            spec = result.spec(view, width, clickable=True, **options)
+            _draw(spec, **({"key": key, "on_select": selected} if _takes_clicks(spec) else {}))
+        with st.container(horizontal=True, gap="medium"):
+            export_button(result, name, view, table, options)
+            if compare.axes_of(result) and view is None:
+                _pin_button(result, name)
+
+
+def conclusion(result: Result, verdict: str | None = None) -> None:
+    text.prose(verdict or result.verdict, "verdict")
+    if result.notes:
+        text.prose(" ".join(result.notes), "note")
+
+
+def whole(result: Result | None, name: str, view: str | None = None, **options: Any) -> None:
+    """A figure with its verdict, if there is a result."""
+    if result:
+        show(result, name, view, **options)
+        conclusion(result)
+
+
+def _takes_clicks(spec: dict[str, Any]) -> bool:
+    layers = spec.get("concat", [spec])[0]["layer"]
+    return any(p["name"].startswith(CLICK) for layer in layers for p in layer.get("params", ()))
+
+
+def _draw(spec: dict[str, Any], **options: Any) -> None:
+    stretches = spec.get("usermeta", {}).get("stretches")
+    spec["autosize"] = {"type": "fit-x" if stretches else "pad", "contains": "padding"}
+    st.vega_lite_chart(spec=spec, width="stretch" if stretches else "content", **options)
+
+
+@st.fragment
+def export_button(
+    result: Result, name: str, view: str | None, table: str | None, options: dict[str, Any]
+) -> None:
+    if st.button(
+        "Export",
+        icon=":material/download:",
+        type="tertiary",
+        key=f"export-{name}",
+        help="The figure, its data, its caption and its code",
+    ):
+        _export(result, name, view, table, options)
+
+
+@st.dialog("Export", width="large")
+def _export(
+    result: Result, name: str, view: str | None, table: str | None, options: dict[str, Any]
+) -> None:
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        widths = {1: "One column", 2: "Two columns"}
+        columns = st.segmented_control(
+            "Width", widths, default=2, required=True, format_func=widths.get
+        )
+        labels = {"title": "Title", "x_title": "Horizontal axis", "y_title": "Vertical axis"}
+        titles = {
+            key: st.text_input(label, placeholder="As shown") or None
+            for key, label in labels.items()
+        }
+        tables = [None, *(key for key in result.tables if key != "headline")]
+        table = st.selectbox(
+            "Table for CSV and LaTeX",
+            tables,
+            tables.index(table),
+            lambda t: (t or "main table").replace("_", " ").capitalize(),
+        )
+    export = partial(
+        result.export, view=view, columns=columns or 2, table=table, **titles, **options
+    )
+    drawn = False
+    with right, running.in_place(f"preview-{name}"):
+        st.image(export("png"), width=330 if columns == 1 else 640)
+        drawn = True
+    with st.container(horizontal=True):
+        for suffix, (label, mime) in _FILES.items():
+            possible = drawn or suffix in ("csv", "json", "tex")
+            file = f"{result.analysis}-{view or result.views[0]}.{suffix}"
+            st.download_button(
+                label,
+                partial(export, suffix),
+                file,
+                mime,
+                on_click="ignore",
+                icon=":material/download:",
+                disabled=not possible,
+            )
+    texts = {
+        "Caption": (result.caption, None),
+        "Copy as Python": (result.python(), "python"),
+        "Copy as a command": (result.command(), "bash"),
+    }
+    for tab, (content, language) in zip(st.tabs(list(texts)), texts.values(), strict=True):
+        tab.code(content, language=language, wrap_lines=True)
+
+
+def _pins(result: Result) -> dict[str, Result]:
+    return st.session_state.setdefault("pins", {}).setdefault(compare.axes_of(result), {})
+
+
+def _pin_button(result: Result, name: str) -> None:
+    pins = _pins(result)
+    pinned = any(other.provenance == result.provenance for other in pins.values())
+    full = len(pins) >= compare.MOST_RUNS
+    label = next(
+        f"Run {number}" for number in range(1, len(pins) + 2) if f"Run {number}" not in pins
+    )
+    st.button(
+        "Pinned" if pinned else "Pin",
+        icon=":material/keep:",
+        type="tertiary",
+        key=f"pin-{name}",
+        disabled=pinned or full,
+        help="Four runs are pinned: remove one first"
+        if full
+        else "Keep this run, to compare it with others",
+        on_click=pins.__setitem__,
+        args=[label, result],
+    )
+
+
+def pinned(result: Result, name: str = "pinned") -> None:
+    """The pinned runs that can share a chart with this result."""
+    if not (pins := _pins(result)):
+        return
+    st.subheader("Pinned runs")
+    show(compare.compare(list(pins.values()), labels=list(pins)), name)
+    for label, run in pins.items():
+        with st.container(horizontal=True, wrap=False):
+            st.button(
+                ":material/close:",
+                key=f"{name}-{label}",
+                type="tertiary",
+                help="Remove",
+                on_click=pins.pop,
+                args=[label, None],
+            )
+            text.prose(f"{label}. {run.caption}", "note")

@@ -1,0 +1,36 @@
+"""The switch that sends a page's patches through a fitted map."""
+
+from typing import Any
+
+from explorer.api.maps import fit_map
+from explorer.api.result import Result
+from explorer.ui import opening, running, text
+from explorer.ui.inputs import Inputs
+
+DEFAULTS = {"mapped": False, "map_corpus": "flores", "map_method": "procrustes"}
+
+
+def switch(inputs: Inputs) -> None:
+    inputs.toggle("mapped", "Through a fitted map", help=text.GLOSSARY["map"])
+
+
+def corpus_that_can_be_had() -> dict[str, Any]:
+    """For an example from the menu, which the user did not choose a corpus for."""
+    return dict(opening.corpus({}, "map_corpus"))
+
+
+def fitted(inputs: Inputs) -> Result | None:
+    sides = {
+        role: (inputs[f"{role}_language"], inputs[f"{role}_model"]) for role in ("source", "target")
+    }
+    return running.long(
+        fit_map, "map", None, **sides, corpus=inputs["map_corpus"], method=inputs["map_method"]
+    )
+
+
+def argument(inputs: Inputs) -> dict[str, Any] | None:
+    """The `map` argument for the page's analysis, or None while there is no map to pass."""
+    if not inputs["mapped"]:
+        return {"map": None}
+    result = fitted(inputs)
+    return result and {"map": result}

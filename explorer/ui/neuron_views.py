@@ -1,0 +1,183 @@
+"""The neurons page's views."""
+
+import streamlit as st
+
+from explorer.api import atlas, neurons
+from explorer.api.result import Result
+from explorer.data import languages, treebanks
+from explorer.figures.neurons import row_labels
+from explorer.ui import figure, pickers, running, text
+from explorer.ui.figure import MAIN
+from explorer.ui.inputs import Inputs
+
+ORDERS = {"family": "Family and genus", "clustering": "Clustering"}
+_ANALYSES = {
+    "table_1": "Table 1",
+    "distributions": "Overlap by category",
+    "genus": "Within a genus",
+    "correlations": "Correlations",
+}
+_ABOUT = {
+    "table_1": "The share of language pairs whose overlap is significant after Holm's correction, beside the paper's Table 1.",
+    "distributions": "The paper's Figures 1 and 5: how the overlap spreads over language pairs, for each category and encoder.",
+    "genus": "The paper's Figure 3: the mean overlap within a genus, and across genera.",
+    "correlations": "The paper's Figure 4: Spearman correlations of the overlap with a category's number of values, URIEL's syntactic similarity, and the size of the pre-training data.",
+}
+
+
+def treebank_names() -> dict[str, str]:
+    return dict(
+        sorted(
+            ((code, languages.name(code)) for code in treebanks.pinned_languages()),
+            key=lambda item: item[1],
+        )
+    )
+
+
+def matrix(inputs: Inputs, result: Result) -> None:
+    codes = {label: code for code, label in row_labels(result).items()}
+
+    def clicked(row: str, column: str) -> None:
+        inputs.set(pair=[codes[row], codes[column]], neuron=-1)
+
+    figure.show(result, "matrix", order=inputs["order"], clicked=clicked)
+    figure.conclusion(result)
+    _shared_neurons(inputs, result)
+    with st.expander("Each language's probe and treebank"):
+        text.table(result.probes.drop(columns="language"))
+
+
+def _shared_neurons(inputs: Inputs, result: Result) -> None:
+    pair, rows = inputs["pair"], set(result.probes["language"])
+    if len(set(pair)) != 2 or not rows.issuperset(pair):
+        most = result.table.loc[result.table["shared"].idxmax()]
+        pair = [most["language_a"], most["language_b"]]
+    names = [languages.name(code) for code in pair]
+    cell = result.table[
+        result.table["language_a"].isin(pair) & result.table["language_b"].isin(pair)
+    ].iloc[0]
+    st.subheader(text.plain(" and ".join(names)))
+    text.prose(
+        f"They share {cell['shared']} neurons (p = {cell['p_holm']:.2g} after Holm). Click a cell above for another pair, or a neuron below for its other uses."
+    )
+    ranks = (
+        result.ranks[result.ranks["language"].isin(pair)]
+        .pivot(index="neuron", columns="language", values="rank")
+        .dropna()
+        .astype(int)
+    )
+    ranks = ranks[pair].set_axis([f"rank in {name}" for name in names], axis=1)
+    ranks = ranks.loc[ranks.sum(axis=1).sort_values().index].reset_index()
+    if ranks.empty:
+        return
+    left, right = st.columns(2)
+    with left:
+        key = f"neurons-{'-'.join(pair)}-{len(ranks)}"
+
+        def chosen() -> None:
+            for row, _ in st.session_state[key]["selection"]["cells"]:
+                inputs.set(neuron=int(ranks["neuron"].iloc[row]))
+
+        text.table(ranks, key=key, on_select=chosen, selection_mode="single-cell", height=290)
+    neuron = (
+        inputs["neuron"]
+        if inputs["neuron"] in set(ranks["neuron"])
+        else int(ranks["neuron"].iloc[0])
+    )
+    with right:
+        _uses(inputs, result, neuron)
+    pinned = [code for code in pair if code in treebanks.pinned_languages()]
+    if pinned and inputs.toggle(
+        "classes",
+        f"Show the values of neuron {neuron} for each class",
+        help="This runs the model on the treebanks.",
+    ):
+        for code in pinned:
+            arguments = {name: result.settings[name] for name in ("category", "model", "layer")}
+            figure.whole(
+                running.long(
+                    neurons.neuron_values,
+                    f"values-{code}",
+                    treebank=code,
+                    neuron=neuron,
+                    **arguments,
+                ),
+                f"values-{code}",
+            )
+
+
+def _uses(inputs: Inputs, result: Result, neuron: int) -> None:
+    model, k = result.settings["model"], result.settings["k"]
+    study = neurons.shipped_study(model)
+    if study and result.settings["layer"] in (None, study.layer):
+        uses = neurons.neuron_uses(model, neuron, k)
+    else:
+        uses = (
+            result.ranks.query("neuron == @neuron")
+            .drop(columns="neuron")
+            .assign(category=inputs["category"])
+        )
+    text.prose(f"Neuron {neuron} is among the top {k} of {len(uses)} probes:")
+    text.table(uses.assign(language=uses["language"].map(languages.name)), height=255)
+
+
+def transfer(inputs: Inputs, result: Result) -> None:
+    text.prose(
+        "How well does each language's probe do when it may use only another language's 50 neurons? The colour is its NMI above that with 50 random neurons."
+    )
+    figure.show(result, "transfer", "transfer", order=inputs["order"], table="transfer")
+    foreign = result.transfer.query("probe != neurons")
+    if len(foreign):
+        text.prose(
+            f"Another language's neurons give NMI {foreign['nmi'].mean():.2f} on average, against {foreign['random'].mean():.2f} for random ones. "
+            f"They beat 95% of random sets in {foreign['above_random'].mean():.0%} of the pairs.",
+            "verdict",
+        )
+
+
+def analyses(inputs: Inputs) -> None:
+    view = inputs.buttons("analysis", "Analysis", _ANALYSES, label_visibility="collapsed")
+    text.prose(_ABOUT[view])
+    if result := running.now(atlas.atlas_summary, "summary", **inputs.pick("k", "alpha")):
+        table = None if view == "table_1" else view
+        figure.whole(result, "summary", view, table=table)
+        text.table(result.tables[table] if table else result.table)
+
+
+def own_treebank(inputs: Inputs) -> None:
+    hint = "Choose one, or type a UD repository such as UD_Korean-GSD, or a path."
+    pickers.data(inputs, "treebank", "Treebank", {"": "Choose one"} | treebank_names(), hint)
+    pickers.upload(
+        "treebank",
+        "Or upload CoNLL-U files",
+        lambda kept: inputs.set(treebank=kept),
+        "Plain or gzipped. Several files are pooled.",
+        ["conllu", "gz", "txt"],
+        several=True,
+    )
+
+
+def probe(inputs: Inputs, layer: int | None) -> bool:
+    """Whether there is a probe to add to the matrix."""
+    if not inputs["treebank"]:
+        text.prose(
+            "Choose or upload a treebank on the left. Its probe is drawn here, and joins the matrix as a new row."
+        )
+        return False
+    result = running.long(
+        neurons.probe, "probe", **inputs.pick("treebank", "category", "model", "k"), layer=layer
+    )
+    if result is None:
+        return False
+    for column, measure in zip(st.columns(2), ("nmi", "accuracy"), strict=True):
+        with column:
+            figure.show(
+                result,
+                measure,
+                None if measure == "nmi" else "curve",
+                width=MAIN // 2,
+                measure=measure,
+            )
+    figure.conclusion(result)
+    figure.pinned(result)
+    return True

@@ -1,0 +1,43 @@
+"""The frame that every page shares."""
+
+import importlib
+import threading
+from pathlib import Path
+
+import streamlit as st
+
+from explorer.ui import text
+
+PAGES = {
+    "Home": "streamlit_app.py",
+    "Patching": "pages/1_Patching.py",
+    "Sweep": "pages/2_Sweep.py",
+    "Maps": "pages/3_Maps.py",
+    "Similarity": "pages/4_Similarity.py",
+    "Neurons": "pages/5_Neurons.py",
+    "Tour": "pages/6_Tour.py",
+    "Saved": "pages/7_Saved.py",
+}
+PICTURES = Path(__file__).parent / "pictures"
+_STYLE = f"<style>{(Path(__file__).parent / 'style.css').read_text(encoding='utf-8')}</style>"
+
+
+def start(name: str, title: str, introduction: str = "") -> None:
+    st.set_page_config(f"{name} · Crosslingual Explorer", ":material/translate:", layout="wide")
+    st.html(_STYLE)
+    st.session_state["just arrived"] = st.session_state.get("page") != name
+    st.session_state["page"] = name
+    with st.container(horizontal=True, key="menu", gap="small"):
+        for label, script in PAGES.items():
+            st.page_link(script, label=label)
+    st.title(title)
+    if introduction:
+        text.prose(introduction)
+
+
+@st.cache_resource(show_spinner=False)
+def warm_up() -> None:
+    """Import torch while the visitor reads a page that needs none."""
+    threading.Thread(
+        target=importlib.import_module, args=["explorer.models.store"], daemon=True
+    ).start()

@@ -1,0 +1,155 @@
+"""Choosing languages, models and data."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import PurePath
+
+import streamlit as st
+
+from explorer import limits, settings
+from explorer.api import maps
+from explorer.data import corpora, languages, user_files
+from explorer.errors import ExplorerError
+from explorer.models import catalogue
+from explorer.ui import text
+from explorer.ui.inputs import Inputs
+
+TABLES = ["csv", "tsv", "txt", "xlsx", "jsonl"]
+
+
+@cache
+def language_names() -> dict[str, str]:
+    ordered = sorted(languages.known().values(), key=lambda language: language.name)
+    return {language.code: language.name for language in ordered}
+
+
+def model_names(language: str | None) -> dict[str, str]:
+    """A language's Goldfish models by size, then the others; on a hosted app, the host's."""
+    if hosted := settings.hosted_models():
+        return {name: catalogue.label(name) for name in hosted}
+    known = language and languages.recognise(language)
+    sizes = catalogue.goldfish_sizes(known.code).values() if known else ()
+    return {name: catalogue.label(name) for name in (*sizes, *(e.name for e in catalogue.OTHERS))}
+
+
+def model_for(language: str, like: str) -> str:
+    """The same kind of model for another language: Goldfish of the same size, if there is one."""
+    entry = catalogue.find(like)
+    if entry is None or entry.size is None:
+        return like
+    offered, sizes = model_names(language), catalogue.goldfish_sizes(language)
+    candidates = (sizes.get(entry.size), *sizes.values(), catalogue.XLMR_BASE)
+    return next((name for name in candidates if name in offered), like)
+
+
+def model(
+    inputs: Inputs,
+    name: str,
+    value: str,
+    changed: Callable[[str], None],
+    label: str,
+    choices: Mapping[str, str],
+) -> None:
+    every = dict(choices)
+    if value not in every:
+        every[value] = catalogue.label(value) if catalogue.find(value) else value
+    free = not settings.hosted_models()
+    inputs.field(
+        st.selectbox,
+        name,
+        value,
+        lambda chosen: changed(
+            entry.name if (entry := catalogue.find(chosen or "")) else chosen or value
+        ),
+        label,
+        list(every),
+        format_func=lambda choice: every.get(choice, choice),
+        accept_new_options=free,
+        help="Choose one, or type any Hugging Face hub name or folder." if free else None,
+    )
+
+
+def side(inputs: Inputs, role: str) -> tuple[str, str]:
+    """A language and its model, side by side. `role` is "source" or "target"."""
+    language_key, model_key = f"{role}_language", f"{role}_model"
+    if known := languages.recognise(inputs[language_key]):
+        inputs.set(**{language_key: known.code})
+
+    def follow() -> None:
+        inputs.set(**{model_key: model_for(inputs[language_key], inputs[model_key])})
+
+    left, right = st.columns([2, 3], gap="xsmall")
+    with left:
+        names = language_names()
+        choices = (
+            names
+            if inputs[language_key] in names
+            else names | {inputs[language_key]: inputs[language_key]}
+        )
+        language = inputs.select(language_key, f"{role.title()} language", choices, then=follow)
+    with right:
+        model(
+            inputs,
+            model_key,
+            inputs[model_key],
+            lambda chosen: inputs.set(**{model_key: chosen}),
+            f"{role.title()} model",
+            model_names(language),
+        )
+    return language, inputs[model_key]
+
+
+def source_name(source: str) -> str:
+    return PurePath(source).name if source.startswith(user_files.UPLOAD) else source
+
+
+def data(inputs: Inputs, name: str, label: str, choices: Mapping[str, str], hint: str) -> str:
+    every = dict(choices)
+    every.setdefault(inputs[name], source_name(inputs[name]))
+    free = not settings.hosted_models()
+    return inputs.select(name, label, every, accept_new_options=free, help=hint if free else None)
+
+
+def corpus(inputs: Inputs, name: str = "corpus", label: str = "Corpus") -> str:
+    hint = "Choose one, or type a path or hub:owner/name:config:split for a hub data set."
+    return data(inputs, name, label, corpora.NAMES, hint)
+
+
+def upload(
+    name: str,
+    label: str,
+    kept: Callable[[str], None],
+    hint: str,
+    types: list[str] | None = None,
+    several: bool = False,
+) -> None:
+    """`kept` gets the reference under which the upload can be named, in a link too."""
+    key = f"upload-{st.session_state['page']}-{name}"
+
+    def keep() -> None:
+        chosen = st.session_state[key]
+        files = chosen if isinstance(chosen, list) else [chosen] * bool(chosen)
+        try:
+            if files:
+                kept(user_files.keep_upload({file.name: file.getvalue() for file in files}))
+        except ExplorerError as error:
+            st.error(text.plain(str(error)))
+
+    st.file_uploader(
+        label, types, accept_multiple_files=several, key=key, on_change=keep, help=hint
+    )  # type: ignore[call-overload]
+
+
+def map_options(inputs: Inputs) -> None:
+    corpus(inputs, "map_corpus", "Fit the map on")
+    methods = {name: label.capitalize() for name, label in maps.METHODS.items()}
+    inputs.buttons(
+        "map_method",
+        "Kind of map",
+        methods,
+        help=f"Procrustes: {text.GLOSSARY['Procrustes']} Ridge: {text.GLOSSARY['ridge']}",
+    )
+
+
+def seed(inputs: Inputs) -> int:
+    return inputs.number("seed", "Seed", 0, limits.SEED, help="Seeds all that is drawn at random.")

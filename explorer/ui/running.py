@@ -1,0 +1,200 @@
+"""Running an analysis for a page: with progress, consent for downloads, and errors in place."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from explorer import cache, downloads, jobs, progress, settings, turns
+from explorer.api.analysis import Analysis, Prepared
+from explorer.api.result import Result
+from explorer.data import corpora, languages, user_files
+from explorer.downloads import NeedsConsent
+from explorer.errors import ExplorerError
+from explorer.models import catalogue
+from explorer.ui import text
+from explorer.ui.inputs import LINKED
+
+_QUIET_SECONDS = 0.5
+_POLL_SECONDS = 0.3
+_PREVIEW_SECONDS = 2.0
+_NAMING = ("model", "corpus", "pairs", "facts", "prompts", "treebank", "treebanks", "aligner")
+
+# Names that were typed or confirmed on this server, so that a reload does not ask again.
+_trusted: set[str] = {*corpora.NAMES, "xcomps"}
+
+
+class _Bar:
+    """A progress bar that appears only when work takes a while."""
+
+    def __init__(self) -> None:
+        self._place, self._next = st.empty(), time.monotonic() + _QUIET_SECONDS
+
+    def advanced(self, label: str, done: int, total: int, depth: int) -> None:
+        if time.monotonic() > self._next:
+            self._next = time.monotonic() + _POLL_SECONDS
+            self._place.progress(min(1.0, done / max(1, total)), text.plain(label))
+
+    def previewed(self, build: Callable[[], Any]) -> None:
+        pass
+
+    def clear(self) -> None:
+        self._place.empty()
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    ahead = turns.waiting()
+    with st.spinner(f"Waiting for a turn: {ahead} ahead…" if ahead else "Working…"):
+        bar = _Bar()
+        try:
+            with progress.listening(bar):
+                yield
+        except Exception:
+            bar.clear()
+            raise
+        bar.clear()
+
+
+@contextmanager
+def in_place(name: str) -> Iterator[None]:
+    """Inside this block an error becomes a message, and a download a question."""
+    approved = st.session_state.setdefault("approved downloads", set())
+    try:
+        with downloads.only_approved(approved):
+            yield
+    except NeedsConsent as question:
+        st.info(text.plain(str(question)))
+        st.button(
+            "Download",
+            key=f"download-{name}",
+            type="primary",
+            on_click=approved.update,
+            args=[question.sizes],
+        )
+    except ExplorerError as error:
+        message = str(error).replace("a fitted map (explorer.fit_map)", "a fitted map")
+        st.error(text.plain(message))
+    except Exception as error:
+        st.error(text.plain(str(jobs.unexpected(error))))
+
+
+def prepare(analysis: Analysis[...], name: str, **arguments: Any) -> Prepared | None:
+    if not _confirmed(name, arguments):
+        return None
+    with in_place(name), showing_progress():
+        return analysis.prepare(**arguments)
+    return None
+
+
+def finish(prepared: Prepared, name: str) -> Result | None:
+    with in_place(name), showing_progress():
+        return prepared.run()
+    return None
+
+
+def now(analysis: Analysis[...], name: str, **arguments: Any) -> Result | None:
+    """For quick work. `name` tells a page's runs apart."""
+    prepared = prepare(analysis, name, **arguments)
+    return prepared and finish(prepared, name)
+
+
+def long(
+    analysis: Analysis[...],
+    name: str,
+    preview: Callable[[Result], None] | None = None,
+    **arguments: Any,
+) -> Result | None:
+    """For work that goes on in the background, through reloads, and can be cancelled."""
+    prepared = prepare(analysis, name, **arguments)
+    if prepared is None:
+        return None
+    key, state = prepared.key, st.session_state
+    slot, cancelled = f"job of {state['page']} {name}", state.setdefault("cancelled jobs", set())
+    if state.get(slot, key) != key and (superseded := jobs.find(state[slot])):
+        superseded.leave()
+    state[slot] = key
+    if key in cancelled:
+        st.info("This run is cancelled. What it had finished is kept.")
+        st.button(
+            "Resume", key=f"resume-{name}", type="primary", on_click=cancelled.discard, args=[key]
+        )
+        return None
+    with in_place(name):
+        job = jobs.start(key, prepared.run, counted=not cache.holds(key))
+        if not job.wait(_POLL_SECONDS):
+            _watch(job, key, name, preview)
+        if job.error:
+            jobs.forget(key)  # so that the next visit tries again
+            raise job.error
+        if job.cancelled:
+            st.rerun()
+        return job.result
+    return None
+
+
+def _watch(job: jobs.Job, key: str, name: str, preview: Callable[[Result], None] | None) -> None:
+    def cancel() -> None:
+        st.session_state["cancelled jobs"].add(key)
+        job.leave()
+
+    place = st.empty()
+    with place.container():
+        left, right = st.columns([6, 1], vertical_alignment="center")
+        bar = left.empty()
+        right.button("Cancel", key=f"cancel-{name}", on_click=cancel)
+        picture = st.empty()
+    next_preview = 0.0
+    while True:
+        seconds = job.seconds_left()
+        left_over = (
+            ""
+            if seconds is None
+            else f"about {seconds / 60:.0f} min left"
+            if seconds > 90
+            else f"about {seconds:.0f} s left"
+        )
+        bar.progress(
+            job.fraction, text.plain(" · ".join(filter(None, (job.label, job.detail, left_over))))
+        )
+        if preview and time.monotonic() > next_preview and (so_far := job.preview()):
+            with picture.container():
+                preview(so_far)
+            next_preview = time.monotonic() + _PREVIEW_SECONDS
+        if job.wait(_POLL_SECONDS):
+            break
+    place.empty()
+
+
+def _confirmed(name: str, arguments: dict[str, Any]) -> bool:
+    """Somebody else may have written the link, so what it names outside the catalogue is asked about."""
+    if settings.hosted_models():
+        return True  # nothing outside the host's list is ever loaded
+    named = [value for key, value in arguments.items() if key.endswith(_NAMING)]
+    named += [
+        side[1]
+        for side in (
+            *arguments.get("sides", ()),
+            *(arguments[k] for k in ("source", "target") if k in arguments),
+        )
+    ]
+    names = {
+        item for value in named for item in (value if isinstance(value, list) else [value])
+    } - _trusted
+    foreign = {
+        n
+        for n in names
+        if not (catalogue.find(n) or languages.recognise(n) or n.startswith(user_files.UPLOAD))
+    }
+    if doubtful := sorted(foreign & st.session_state.get(LINKED, set())):
+        st.warning(
+            text.plain(
+                f"This link names {', '.join(doubtful)}, which is not in the catalogue. Load it only if you trust it."
+            )
+        )
+        st.button("Load it", key=f"trust-{name}", on_click=_trusted.update, args=[doubtful])
+        return False
+    _trusted.update(foreign)
+    return True

@@ -1,0 +1,193 @@
+"""The similarity page's inputs. A side is kept as `language=model`."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from explorer import limits
+from explorer.api import cka_setup
+from explorer.data import languages
+from explorer.models import catalogue
+from explorer.ui import opening, pickers, text
+from explorer.ui.inputs import Inputs
+
+_OPENING = ("eng_Latn", "fra_Latn", "deu_Latn")
+_GOLDFISH = {"sides": [f"{code}={catalogue.goldfish(code)}" for code in _OPENING]}
+_FALLBACKS = [
+    {"sides": [f"{code}={model}" for code in _OPENING]}
+    for model in (catalogue.MBERT, catalogue.XLMR_BASE)
+] + [{"sides": [f"eng_Latn={model}" for model in (catalogue.GPT2, catalogue.DISTILGPT2)]}]
+DEFAULTS = _GOLDFISH | {
+    "corpus": "flores",
+    "level": "sentence",
+    "protocol": "default",
+    "n": 200,
+    "pooling": "mean",
+    "alignment": "argmax",
+    "untrained": False,
+    "seed": 0,
+    "layer": 999,  # the last
+    "panels": "shuffled",
+    "pair": [],
+    "view": "curves",
+    "sizes": ["100mb", "1000mb"],
+    "row": 0,
+}
+
+
+def restore() -> Inputs:
+    return Inputs(
+        DEFAULTS,
+        lambda linked: {**opening.models(linked, _GOLDFISH, *_FALLBACKS), **opening.corpus(linked)},
+    )
+
+
+def _sides(inputs: Inputs) -> list[tuple[str, str]]:
+    pairs = (side.partition("=") for side in inputs["sides"])
+    return [
+        (known.code if (known := languages.recognise(code)) else code, model)
+        for code, _, model in pairs
+    ]
+
+
+def _keep(inputs: Inputs, sides: list[tuple[str, str]]) -> None:
+    inputs.set(sides=[f"{code}={model}" for code, model in sides])
+    if sides:
+        st.session_state["last model"] = sides[0][1]
+
+
+def _choose_languages(inputs: Inputs, codes: list[str]) -> None:
+    sides = _sides(inputs)
+    like = (
+        sides[0][1]
+        if sides
+        else st.session_state.get("last model", next(iter(pickers.model_names("eng"))))
+    )
+    chosen = [
+        [s for s in sides if s[0] == code] or [(code, pickers.model_for(code, like))]
+        for code in codes
+    ]
+    _keep(inputs, [side for group in chosen for side in group])
+
+
+def draw(inputs: Inputs) -> dict[str, Any]:
+    sides = _sides(inputs)
+    codes = list(dict.fromkeys(code for code, _ in sides))
+    names = {code: code for code in codes} | pickers.language_names()
+    left, middle, right = st.columns([5, 2, 2.6], vertical_alignment="bottom")
+    with left:
+        choose = partial(_choose_languages, inputs)
+        inputs.field(
+            st.multiselect,
+            "languages",
+            codes,
+            choose,
+            "Languages",
+            list(names),
+            format_func=names.get,
+        )
+    with middle:
+        _model_for_all(inputs, sides)
+    with right:
+        pickers.corpus(inputs)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        levels = {"sentence": "Sentences", "word": "Words"}
+        level = inputs.buttons("level", "Compare", levels, help="Words are aligned by SimAlign.")
+        inputs.buttons("protocol", "Protocol", cka_setup.PROTOCOLS, help=text.GLOSSARY["protocol"])
+        st.button(
+            "The paper's nine languages", on_click=choose, args=[list(languages.PAPER_LANGUAGES)]
+        )
+        with st.popover("Each language's model"):
+            _model_for_each(inputs, sides)
+        with st.popover("More options"):
+            inputs.number("n", "Sentences", 8, limits.most("sentences"), step=50)
+            poolings = {
+                k: v.capitalize()
+                for k, v in cka_setup.POOLINGS.items()
+                if (level, k) != ("word", "weighted")
+            }
+            inputs.select("pooling", "Pooling", poolings, help=text.GLOSSARY["pooling"])
+            rules = {name: name.capitalize() for name in cka_setup.ALIGNMENTS}
+            hint = "Argmax links mutual best matches; itermax adds a second round; matching links every subword."
+            inputs.select("alignment", "Word alignment", rules, help=hint, disabled=level != "word")
+            inputs.toggle("untrained", "Untrained models too", help=text.GLOSSARY["untrained"])
+            pickers.seed(inputs)
+        with st.popover("Upload a corpus"):
+            hint = "A CSV, TSV, xlsx or JSON Lines table with a column for each language, or a text file for each."
+            pickers.upload(
+                "corpus", "Parallel text", lambda kept: inputs.set(corpus=kept), hint, several=True
+            )
+            text.prose(hint, "note")
+    return inputs.pick(
+        "corpus", "level", "n", "pooling", "protocol", "seed", "alignment", "untrained"
+    ) | {"sides": sides}
+
+
+def _model_for_all(inputs: Inputs, sides: list[tuple[str, str]]) -> None:
+    """English's Goldfish models stand for those of every language."""
+    kinds = {pickers.model_for("eng_Latn", model) for _, model in sides}
+    choices = {
+        name: label.replace(" English", "")
+        for name, label in pickers.model_names("eng_Latn").items()
+    }
+    mixed = "several"
+    current = kinds.pop() if len(kinds) == 1 else mixed
+    if current == mixed:
+        choices[mixed] = "Several"
+
+    def changed(like: str) -> None:
+        if like != mixed:
+            _keep(
+                inputs,
+                list(dict.fromkeys((code, pickers.model_for(code, like)) for code, _ in sides)),
+            )
+
+    pickers.model(inputs, "models", current, changed, "Models", choices)
+
+
+def _model_for_each(inputs: Inputs, sides: list[tuple[str, str]]) -> None:
+    def changed(number: int, model: str) -> None:
+        _keep(
+            inputs, [(code, model if i == number else own) for i, (code, own) in enumerate(sides)]
+        )
+
+    def add(code: str | None) -> None:
+        if code:
+            _keep(
+                inputs,
+                [
+                    *sides,
+                    (
+                        code,
+                        next(
+                            (m for m in pickers.model_names(code) if (code, m) not in sides),
+                            sides[0][1],
+                        ),
+                    ),
+                ],
+            )
+
+    if len(sides) > 40:
+        text.prose("With over 40 languages, choose the models for all at once.", "note")
+        return
+    for number, (code, model) in enumerate(sides):
+        pickers.model(
+            inputs,
+            f"model-{number}",
+            model,
+            partial(changed, number),
+            text.plain(languages.name(code)),
+            pickers.model_names(code),
+        )
+    codes = list(dict.fromkeys(code for code, _ in sides if languages.recognise(code)))
+    inputs.field(
+        st.selectbox,
+        "another",
+        None,
+        add,
+        "Add a second model for",
+        codes,
+        index=None,
+        format_func=languages.name,
+    )
