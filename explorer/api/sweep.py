@@ -79,6 +79,11 @@ def sweep(
             parts.append(part)
             analysis.preview(partial(findings, list(parts)), "sweep")
         found = findings(parts)
+        if source == target and codes[0] == codes[1] and not fitting:
+            found.notes.append(
+                "Source and target are one, so the same concept is the within curve, and the "
+                "wrong concept is the sentence's own."
+            )
         found.values["causal_target"] = loading.is_causal(loading.read_config(target))
         return found
 

@@ -98,9 +98,9 @@ def mark(acceptable: str, unacceptable: str) -> Pair | str:
     first, second = ([text[a:b] for a, b in own] for text, own in zip(texts, spans, strict=True))
     if first == second:
         return "the two sentences are the same"
-    room = min(len(first), len(second)) - 1  # each concept keeps a word: "bear", "teddy bear"
-    after = min(room, _shared_start(first[::-1], second[::-1]))
-    before = min(room - after, _shared_start(first, second))
+    before, after = _shared_start(first, second), _shared_start(first[::-1], second[::-1])
+    if before + after >= min(len(first), len(second)):  # "teddy bear" or "car seat": which end?
+        return "one sentence only adds words to the other"
     concepts = [words[before : len(words) - after] for words in (first, second)]
     if not after or not any(map(writing.is_word, first[-after:])):
         return "no shared words follow the concept"

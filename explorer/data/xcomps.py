@@ -66,7 +66,8 @@ def _same_items(first: Records, second: Records, shared: list[str]) -> set[str]:
         values = {key: (first[key].get(field), second[key].get(field)) for key in shared}
         values = {key: (str(a), str(b)) for key, (a, b) in values.items() if a and b}
         counts = Counter(values.values())
-        untranslated = 2 * sum(n for (a, b), n in counts.items() if a == b) > len(values)
+        ours, theirs = {a for a, _ in counts}, {b for _, b in counts}
+        untranslated = 2 * len(ours & theirs) > len(ours)
         if untranslated or field == "negative_sample_type":
             same -= {key for key, (a, b) in values.items() if a != b}
         else:

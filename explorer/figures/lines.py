@@ -38,7 +38,7 @@ def chart(
     names = list(dict.fromkeys(curves["series"]))
     coloured = iter(style.COLOURS * len(names))
     colours = [style.GREY if name in controls else next(coloured) for name in names]
-    per_row = max(1, width // (8 * max(map(len, names)) + 36))
+    per_row = max(1, width // (6 * max(map(len, names)) + 40))
     legend = {"orient": "bottom", "columns": per_row, "symbolOpacity": 1, "offset": 8}
     colour = category("series", scale={"domain": names, "range": colours}, legend=legend)
     shapes = list(style.SHAPES * len(names))[: len(names)]

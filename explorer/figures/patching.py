@@ -93,7 +93,7 @@ def bars(found: Findings, width: int, layer: int | None = None) -> Spec:
             color=style.GREY,
         ),
     ]
-    return style.panel(layers, width - 90, 22 * len(rows))
+    return style.panel(layers, width - 90, 24 * len(rows))
 
 
 def next_tokens(found: Findings, width: int) -> Spec:

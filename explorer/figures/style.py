@@ -36,8 +36,11 @@ _CONFIG = {
         "titleFontSize": 13,
         "titleFontWeight": "normal",
         "labelLimit": 220,
+        "labelFlush": False,
     },
-    "axisX": {"grid": False, "labelAngle": 0},
+    "axisX": {"grid": False, "labelAngle": 0, "labelPadding": 4, "titlePadding": 6},
+    "axisY": {"labelPadding": 4, "titlePadding": 8},
+    "padding": {"left": 4, "top": 4, "right": 8, "bottom": 4},
     "legend": {
         "labelFontSize": 12,
         "titleFontSize": 12,
@@ -48,6 +51,7 @@ _CONFIG = {
         "fontSize": 14,
         "anchor": "start",
         "frame": "group",
+        "offset": 8,
         "subtitleFontSize": 12,
         "subtitleColor": GREY,
     },
@@ -106,10 +110,12 @@ def finished(spec: Spec, title: str | None, x_title: str | None, y_title: str | 
             encoding = part.get("encoding", {}).get(channel, {})
             if text is not None and "field" in encoding:
                 encoding["title"] = text or None
+    own = spec.get("title", {})
+    key = own.get("subtitle") if isinstance(own, dict) else None
     if title:
-        own = spec.get("title", {})
-        subtitle = own.get("subtitle") if isinstance(own, dict) else None
-        spec["title"] = {"text": title, **({"subtitle": subtitle} if subtitle else {})}
+        spec["title"] = {"text": title, **({"subtitle": key} if key else {})}
+    elif key and not own["text"]:  # Vega-Lite drops a subtitle that has no title
+        spec["title"] = {"text": key, "fontSize": 12, "fontWeight": "normal", "color": GREY}
     return {"$schema": "https://vega.github.io/schema/vega-lite/v6.json", **spec, "config": _CONFIG}
 
 

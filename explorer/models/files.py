@@ -155,7 +155,7 @@ def _download(name: str) -> None:
     except ExplorerError:
         raise
     except Exception as error:  # the hub client raises its transport's errors as they come
-        raise Unavailable(f"The model {name} could not be downloaded: {_cause(error)}") from error
+        raise Unavailable(f"The model {label} could not be downloaded: {_cause(error)}") from error
 
 
 def _wanted(sizes: dict[str, int]) -> dict[str, int]:

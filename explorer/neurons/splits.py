@@ -10,6 +10,8 @@ from explorer.data.conllu_files import Word
 
 FEWEST_PER_VALUE = 20
 TRAIN, DEV, TEST = range(3)
+_HELD_OUT = 0.1  # of the words, for dev and for test
+_LARGEST_LEMMA = 0.01
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,13 @@ class Task:
 def make_task(words: Sequence[Word], category: str, seed: int) -> Task | None:
     """None unless two values have enough words in every split."""
     marked = [(i, w.lemma, w.labels[category]) for i, w in enumerate(words) if category in w.labels]
-    split_of = _split_lemmas(Counter(lemma for _, lemma, _ in marked), seed)
+    # One article can fill a third of the dev split, and the neurons would be chosen for that word.
+    # So frequent lemmas are held out only where a category has too few others.
+    return _task(marked, _LARGEST_LEMMA, seed) or _task(marked, _HELD_OUT, seed)
+
+
+def _task(marked: list[tuple[int, str, str]], largest_lemma: float, seed: int) -> Task | None:
+    split_of = _split_lemmas(Counter(lemma for _, lemma, _ in marked), largest_lemma, seed)
     counts = Counter((value, split_of[lemma]) for _, lemma, value in marked)
     values = sorted(
         value
@@ -43,21 +51,19 @@ def make_task(words: Sequence[Word], category: str, seed: int) -> Task | None:
     )
     if len(values) < 2:
         return None
-    kept = [
-        (i, values.index(value), split_of[lemma]) for i, lemma, value in marked if value in values
-    ]
+    kept = [(i, values.index(v), split_of[lemma]) for i, lemma, v in marked if v in values]
     return Task(values, *np.array(kept).T)
 
 
-def _split_lemmas(sizes: Counter[str], seed: int) -> dict[str, int]:
+def _split_lemmas(sizes: Counter[str], largest: float, seed: int) -> dict[str, int]:
     """Lemmas in random order go to dev or test while they fit its tenth of the words."""
-    lemmas = sorted(sizes)
-    room = {DEV: sizes.total() / 10, TEST: sizes.total() / 10}
+    lemmas, total = sorted(sizes), sizes.total()
+    room = dict.fromkeys((DEV, TEST), _HELD_OUT * total)
     split_of = {}
     for number in np.random.RandomState(seed).permutation(len(lemmas)):
         lemma = lemmas[number]
         split = max(room, key=room.__getitem__)
-        if sizes[lemma] > room[split]:
+        if sizes[lemma] > min(room[split], largest * total):
             split = TRAIN
         else:
             room[split] -= sizes[lemma]

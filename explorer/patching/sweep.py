@@ -64,17 +64,20 @@ def _step(
             plans[number] = scored, list(zip(routes, places, strict=True))
     carried = _carried([wanted for _, needs in plans.values() for wanted in needs])
 
-    trials = []
-    for (text, position), needs in plans.values():
-        distinct = torch.stack([carried[need] for need in dict.fromkeys(needs)], dim=1)
-        trials.append((text, within.patches(distinct, position)))
-    result = np.full((len(items), len(names), len(within.layers)), np.nan)
-    for (number, (_, needs)), outcome in zip(
-        plans.items(), engine.run(target.network, trials), strict=True
-    ):
+    trials, variants = [], []
+    for (text, own), needs in plans.values():
+        # A state in place of itself changes nothing, exactly.
+        distinct = [need for need in dict.fromkeys(needs) if need != (within, own)] or needs[:1]
+        states = torch.stack([carried[need] for need in distinct], dim=1)
+        trials.append((text, within.patches(states, own[1])))
+        variants.append([distinct.index(need) if need in distinct else -1 for need in needs])
+    depth = len(within.layers)
+    result = np.full((len(items), len(names), depth), np.nan)
+    outcomes = engine.run(target.network, trials)
+    for number, chosen, outcome in zip(plans, variants, outcomes, strict=True):
         totals = outcome.logprobs.sum(axis=1)
-        changes = (totals[1:] - totals[0]).reshape(-1, len(within.layers))
-        result[number] = changes[[list(dict.fromkeys(needs)).index(need) for need in needs]]
+        changes = (totals[1:] - totals[0]).reshape(-1, depth)
+        result[number] = np.vstack([changes, np.zeros(depth)])[chosen]
     return {"deltas": result}
 
 
@@ -98,7 +101,7 @@ def _place(model: Model, sentence: Marked) -> Place | None:
     return tuple(tokens.ids[: position + 1] if model.network.causal else tokens.ids), position
 
 
-def _scored(model: Model, sentence: Marked) -> tuple[Text, int] | None:
+def _scored(model: Model, sentence: Marked) -> tuple[Text, Place] | None:
     """The sentence with all that follows the concept scored. An encoder gets that part masked."""
     place, tokenizer = _place(model, sentence), model.tokenizer
     if place is None:
@@ -108,7 +111,7 @@ def _scored(model: Model, sentence: Marked) -> tuple[Text, int] | None:
     if not rest:
         return None
     if model.network.causal:
-        return prompts.branching(ids[:start], {0: rest}).text, place[1]
+        return prompts.branching(ids[:start], {0: rest}).text, place
     assert tokenizer.mask_id is not None
     hidden = ids[:start] + [tokenizer.mask_id] * len(rest) + tokenizer.closing.ids
-    return prompts.masked(hidden, start + np.arange(len(rest)), np.array(rest)), place[1]
+    return prompts.masked(hidden, start + np.arange(len(rest)), np.array(rest)), place

@@ -15,7 +15,6 @@ from explorer.similarity.comparison import Comparison
 HELD_OUT_SHARE = 0.1
 _MOST_CANDIDATES = 1000
 _PICTURED = 60
-_RIDGE = 0.1  # times the source's mean variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +42,15 @@ def procrustes(x: Tensor, y: Tensor) -> Tensor:
 
 
 def ridge(x: Tensor, y: Tensor) -> Tensor:
-    covariance = x.T @ x
-    covariance.diagonal().add_(_RIDGE * covariance.diagonal().mean())
-    return torch.linalg.solve(covariance, x.T @ y)
+    """Least squares, with the penalty that generalised cross-validation prefers (Golub et al. 1979)."""
+    variances, axes = torch.linalg.eigh(x.T @ x)
+    variances, projected = variances.clamp(min=0), axes.T @ (x.T @ y)
+    penalties = variances.mean() * torch.logspace(-6, 1, 15, device=x.device)[:, None]
+    shrunk = variances + penalties
+    explained = ((variances + 2 * penalties) / shrunk**2) @ projected.square().sum(dim=1)
+    free = len(x) - (variances / shrunk).sum(dim=1)
+    best = ((y.square().sum() - explained) / free**2).argmin()
+    return axes @ (projected / shrunk[best, :, None])
 
 
 def fit(x: Tensor, y: Tensor, method: str) -> tuple[Tensor, Tensor]:

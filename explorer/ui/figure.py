@@ -52,7 +52,8 @@ def show(
             spec = result.spec(view, width, clickable=True, **options)
             _draw(spec, **({"key": key, "on_select": selected} if _takes_clicks(spec) else {}))
         with st.container(horizontal=True, gap="medium"):
-            export_button(result, name, view, table, options)
+            with st.container(width="content"):
+                export_button(result, name, view, table, options)
             if compare.axes_of(result) and view is None:
                 _pin_button(result, name)
 
@@ -78,6 +79,7 @@ def _takes_clicks(spec: dict[str, Any]) -> bool:
 def _draw(spec: dict[str, Any], **options: Any) -> None:
     stretches = spec.get("usermeta", {}).get("stretches")
     spec["autosize"] = {"type": "fit-x" if stretches else "pad", "contains": "padding"}
+    spec["padding"] = spec["config"]["padding"]
     st.vega_lite_chart(spec=spec, width="stretch" if stretches else "content", **options)
 
 

@@ -1,0 +1,194 @@
+"""The cache, long jobs, and many users at once."""
+
+import errno
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import diskcache
+import numpy as np
+import pytest
+
+import explorer
+from explorer import cache, jobs, progress, settings, turns
+from explorer.patching import sweep as sweep_engine
+from tests.conftest import refuse_models
+
+
+def sweep(tiny, n=100):
+    return explorer.sweep(tiny["other"], "fra", tiny["goldfish"], "deu", "starter", n=n)
+
+
+def count_steps(monkeypatch, pause=0.0):
+    started, step = [], sweep_engine._step
+    monkeypatch.setattr(
+        sweep_engine, "_step", lambda *a: (started.append(1), time.sleep(pause), step(*a))[-1]
+    )
+    return started
+
+
+def test_thirty_patches_at_once_equal_their_solo_results(tiny):
+    def patch(number):
+        prompt = f"Ich habe {number} Hunde und " + "eine Katze " * (number % 4)
+        return explorer.patch(
+            tiny["goldfish"],
+            prompt,
+            tiny["goldfish"],
+            f"{number} chats",
+            ["a", "les"],
+            source_language="deu",
+            controls=5,
+        ).table["logprob"]
+
+    with ThreadPoolExecutor(30) as pool:
+        together = list(pool.map(patch, range(30)))
+    cache.clear()
+    for number, found in enumerate(together):
+        np.testing.assert_allclose(found, patch(number), atol=1e-4)
+
+
+def test_identical_work_runs_once_and_is_then_cached(tiny, monkeypatch):
+    started = count_steps(monkeypatch)
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda _: sweep(tiny, 40), range(8)))
+    assert len(started) == 2
+    refuse_models(monkeypatch)
+    assert all(result.table.equals(sweep(tiny, 40).table) for result in results)
+
+
+def test_turns_go_by_urgency_and_then_by_arrival():
+    order, threads = [], []
+
+    def take(name, urgency):
+        with turns.no_more_urgent_than(urgency), turns.turn():
+            order.append(name)
+
+    with turns.turn():
+        for name, urgency in zip("abcde", map(turns.Urgency, (2, 1, 0, 1, 0)), strict=True):
+            threads.append(threading.Thread(target=take, args=(name, urgency)))
+            threads[-1].start()
+            while turns.waiting() < len(threads) + 1:
+                time.sleep(0.001)
+    for thread in threads:
+        thread.join()
+    assert "".join(order) == "cebda"
+
+
+def test_a_job_previews_is_cancelled_and_resumes(tiny, monkeypatch):
+    monkeypatch.setattr(jobs, "_GRACE_SECONDS", 0)
+    started = count_steps(monkeypatch, pause=0.2)
+    job = jobs.start("cancelled", lambda: sweep(tiny))
+    while len(started) < 3:
+        job.wait(0.01)
+    assert job.preview().n == 40 and job.seconds_left() is not None and job.fraction == 0.4
+    assert jobs.start("cancelled", pytest.fail) is job
+    job.leave()
+    while not job.done:
+        time.sleep(0.01)
+    assert job.cancelled and job.result is None
+    again = jobs.start("cancelled", lambda: sweep(tiny))
+    assert again.wait(60) and again.result.n == 100 and len(started) <= 6
+
+
+def test_a_job_goes_on_while_somebody_else_waits_for_it():
+    def work():
+        for _ in progress.track(range(150), "waiting"):
+            time.sleep(0.01)
+        return "finished"
+
+    job = jobs.start("shared", work)
+    job.leave()
+    assert job.wait(60) and job.result == "finished"
+
+
+def test_a_failing_job_gives_a_message_and_no_traceback():
+    job = jobs.start("failing", lambda: 1 / 0)
+    assert job.wait(60) and "failed unexpectedly (ZeroDivisionError)" in str(job.error)
+
+
+def test_a_killed_process_resumes_with_the_same_result(tiny, monkeypatch):
+    # It dies inside its third write to the cache, with the file written and the index not.
+    code = f"""
+import os, signal, diskcache, explorer
+insert, writes = diskcache.Cache._row_insert, []
+def dying(*arguments):
+    insert(*arguments); writes.append(1)
+    if len(writes) == 3: os.kill(os.getpid(), signal.SIGKILL)
+diskcache.Cache._row_insert = dying
+explorer.sweep({tiny["other"]!r}, "fra", {tiny["goldfish"]!r}, "deu", "starter", n=100)
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -9
+    started = count_steps(monkeypatch)
+    resumed = sweep(tiny)
+    assert len(started) == 3
+    cache.clear()
+    np.testing.assert_allclose(resumed.deltas["delta"], sweep(tiny).deltas["delta"], atol=1e-4)
+
+
+def test_two_processes_share_one_cache():
+    code = """
+from explorer import cache
+for number in list(range(60)) * 3:
+    value = str(number).encode() * 30000
+    assert cache.remember(cache.key(number), lambda: value) == value
+"""
+    processes = [subprocess.Popen([sys.executable, "-c", code]) for _ in range(2)]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert cache.read(cache.key(59)) == b"59" * 30000
+
+
+@pytest.mark.parametrize(
+    "damage", ["flipped bit", "cut file", "deleted file", "index", "deleted folder"]
+)
+def test_a_damaged_cache_is_recomputed_and_then_works(damage):
+    key, value = cache.key("entry"), bytes(range(256)) * 400
+    cache.write(key, value)
+    folder = settings.cache_folder() / "computed"
+    (file,) = folder.rglob("*.val")
+    if damage == "index":
+        cache._store().close()
+        (folder / "cache.db").write_bytes(b"not a database" * 100)
+    elif damage.startswith("deleted"):
+        file.unlink() if damage.endswith("file") else cache.clear()
+    else:
+        content = file.read_bytes()
+        file.write_bytes(content[:500] if damage == "cut file" else content[:-1] + b"\0")
+    assert cache.read(key) is None
+    assert cache.remember(key, lambda: value) == value == cache.read(key)
+
+
+def test_a_pickle_in_the_cache_is_never_opened(tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    diskcache.Cache(str(settings.cache_folder() / "computed")).set(cache.key("entry"), Planted())
+    assert cache.remember(cache.key("entry"), lambda: b"right") == b"right"
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        OSError(errno.ENOSPC, "No space left on device"),
+        sqlite3.OperationalError("attempt to write a readonly database"),
+        "no folder",
+    ],
+    ids=str,
+)
+def test_a_cache_that_cannot_be_written_costs_only_time(tiny, tmp_path, monkeypatch, failure):
+    expected = sweep(tiny, 10).table
+    cache.clear()
+
+    def fail(*_):
+        raise failure
+
+    if failure == "no folder":
+        (tmp_path / "file").touch()
+        monkeypatch.setenv("EXPLORER_CACHE", str(tmp_path / "file" / "cache"))
+    else:
+        monkeypatch.setattr(diskcache.Cache, "set", fail)
+    assert sweep(tiny, 10).table.equals(expected)
