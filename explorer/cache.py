@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import diskcache
 import numpy as np
@@ -20,6 +20,7 @@ import xxhash
 from explorer import settings
 from explorer.version import __version__
 
+T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
 
 _log = logging.getLogger(__name__)
@@ -77,20 +78,26 @@ def holds(name: str) -> bool:
 
 def remember(name: str, compute: Callable[[], bytes]) -> bytes:
     """The cached value, or else a computed one. Threads that want the same value share one run."""
-    with only_thread_on(name):
-        value = read(name)
-        if value is None:
-            value = compute()
-            write(name, value)
-        return value
+    return _remember(name, compute, bytes, bytes)
 
 
 def remember_arrays(name: str, compute: Callable[[], Arrays]) -> Arrays:
-    return unpack(remember(name, lambda: pack(compute())))
+    return _remember(name, compute, pack, unpack)
+
+
+def _remember(
+    name: str, compute: Callable[[], T], encode: Callable[[T], bytes], decode: Callable[[bytes], T]
+) -> T:
+    with only_thread_on(name):
+        if (stored := read(name)) is not None:
+            return decode(stored)
+        value = compute()
+        write(name, encode(value))
+        return value
 
 
 def pack(arrays: Arrays) -> bytes:
-    return safetensors.numpy.save({name: np.array(a, order="C") for name, a in arrays.items()})
+    return safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()})
 
 
 def unpack(value: bytes) -> Arrays:

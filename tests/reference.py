@@ -12,14 +12,19 @@ import transformers
 class Plain:
     """A stock transformers model, read and patched with hooks, one sequence at a time."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, device="cpu"):
         folder = Path(folder)
         kind = json.loads((folder / "config.json").read_text())["model_type"]
         self.causal = kind not in ("bert", "xlm-roberta")
         maker = (
             transformers.AutoModelForCausalLM if self.causal else transformers.AutoModelForMaskedLM
         )
-        self.model = maker.from_pretrained(folder, dtype=torch.float32).eval().requires_grad_(False)
+        self.model = (
+            maker.from_pretrained(folder, dtype=torch.float32)
+            .eval()
+            .requires_grad_(False)
+            .to(device)
+        )
         goldfish = (folder / "spiece.model").exists()
         loader = transformers.PreTrainedTokenizerFast if goldfish else transformers.AutoTokenizer
         self.tokenizer = loader.from_pretrained(folder)

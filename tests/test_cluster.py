@@ -8,7 +8,8 @@ import pytest
 
 import explorer
 from explorer import cache, progress
-from tests.conftest import refuse_models, treebank_text
+from tests.conftest import refuse_models
+from tests.made_up import treebank_text
 
 distributed = pytest.importorskip("distributed")
 

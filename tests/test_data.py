@@ -12,7 +12,7 @@ import pytest
 import explorer
 from explorer import ExplorerError, downloads
 from explorer.data import corpora, facts, treebanks, user_files
-from tests.conftest import treebank_text
+from tests.made_up import treebank_text
 
 LINES = {
     "eng_Latn": "One.\nTwo\u2028and\x85more\x0c.\n Three. \n",

@@ -25,7 +25,7 @@ def matrices(tiny, fitted):
     return torch.tensor(found.matrices), torch.tensor(found.shifts)
 
 
-@pytest.mark.parametrize(("method", "tolerance"), [("procrustes", 1e-4), ("ridge", 0.01)])
+@pytest.mark.parametrize(("method", "tolerance"), [("procrustes", 1e-4), ("ridge", 1e-3)])
 @pytest.mark.parametrize("width", [16, 24])
 def test_a_planted_rotation_shift_and_scale_are_recovered(method, tolerance, width):
     torch.manual_seed(0)
@@ -117,7 +117,9 @@ def test_a_saved_map_works_after_the_cache_is_gone(tiny, fitted, tmp_path):
 
 
 def test_too_little_text_and_a_map_of_other_models_are_refused(tiny, fitted, tmp_path):
-    (tmp_path / "short.csv").write_text("eng,fra\n" + "\n".join(f"{c} cat,{c} chat" for c in "abcdefghij"))
+    (tmp_path / "short.csv").write_text(
+        "eng,fra\n" + "\n".join(f"{c} cat,{c} chat" for c in "abcdefghij")
+    )
     with pytest.raises(ExplorerError, match=r"width 32 needs at least 32 linked words.*gives 16"):
         explorer.fit_map(("eng", tiny["other"]), ("eng", tiny["goldfish"]), tmp_path / "short.csv")
     with pytest.raises(ExplorerError, match="This map goes from narrow to goldfish"):

@@ -14,7 +14,7 @@ from explorer.models.files import locate
 from explorer.neurons import features, probe, selection, splits
 from explorer.neurons.probe import Probe
 from tests import reference
-from tests.conftest import treebank_text
+from tests.made_up import treebank_text
 
 PLANTED = [3, 17, 40, 41]
 

@@ -16,7 +16,8 @@ import pytest
 import explorer
 from explorer import ExplorerError, cli
 from explorer.api.commands import COMMANDS
-from tests.conftest import refuse_models, treebank_text
+from tests.conftest import refuse_models
+from tests.made_up import treebank_text
 
 HOSTILE = ["*a* $x$ ![](x)", "=1+1", '"); import os', "'$(touch ran)' <b> \\input{x}", "--help"]
 SAVED = Path(__file__).parent / "saved"

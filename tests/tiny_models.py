@@ -24,22 +24,35 @@ TEXT += [row[column] for row in facts.rows("pairs", "starter") for column in lis
 PIECES = 4000
 # Large enough that every block changes the states, so that a wrong patch shows.
 SHAPE = {"hidden_size": 32, "num_attention_heads": 4, "initializer_range": 0.15}
+_BASE = {
+    "hidden_size": 768,
+    "num_attention_heads": 12,
+    "num_hidden_layers": 12,
+    "initializer_range": 0.02,
+}
+GOLDFISH_SHAPE = _BASE | {"vocab_size": 51_200}
+XLMR_SHAPE = _BASE | {
+    "intermediate_size": 3072,
+    "vocab_size": 250_002,
+    "max_position_embeddings": 514,
+}
 
 
-def unigram_tokenizer():
+def unigram_tokenizer(text=TEXT, pieces=PIECES):
     """The SentencePiece model's bytes, and the same vocabulary as a fast tokenizer."""
     file = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(TEXT),
+        sentence_iterator=iter(text),
         model_writer=file,
-        vocab_size=PIECES,
+        vocab_size=pieces,
+        hard_vocab_limit=False,
         character_coverage=1.0,
         normalization_rule_name="identity",
         num_threads=1,
         minloglevel=2,
     )
     trained = sentencepiece.SentencePieceProcessor(model_proto=file.getvalue())
-    vocabulary = [(trained.id_to_piece(i), trained.get_score(i)) for i in range(PIECES)]
+    vocabulary = [(trained.id_to_piece(i), trained.get_score(i)) for i in range(len(trained))]
     tokenizer = Tokenizer(models.Unigram(vocabulary, unk_id=0))
     tokenizer.normalizer = normalizers.Sequence(
         [normalizers.NFKC(), normalizers.Replace("\u200b", "")]
@@ -48,7 +61,7 @@ def unigram_tokenizer():
     return file.getvalue(), tokenizer
 
 
-def write_goldfish(folder, unigram, seed, **shape):
+def write_goldfish(folder, unigram, seed, weights_of=None, **shape):
     """Goldfish's layout: ALBERT's tokenizer class with added specials, and a legacy .bin."""
     folder.mkdir(parents=True)
     spiece, plain = unigram
@@ -81,6 +94,9 @@ def write_goldfish(folder, unigram, seed, **shape):
     }
     for name, content in contents.items():
         (folder / f"{name}.json").write_text(json.dumps(content))
+    if weights_of:
+        (folder / "pytorch_model.bin").hardlink_to(weights_of / "pytorch_model.bin")
+        return folder
     torch.manual_seed(seed)
     weights = transformers.GPT2LMHeadModel(config).state_dict()
     for layer in range(config.n_layer):
@@ -171,15 +187,8 @@ def write_all(root):
 def write_real_shapes(root):
     """Random weights in the shapes of Goldfish 1000 MB and XLM-R base. Needs no network."""
     unigram = unigram_tokenizer()
-    base = {
-        "hidden_size": 768,
-        "num_attention_heads": 12,
-        "num_hidden_layers": 12,
-        "initializer_range": 0.02,
-    }
-    encoder = {"intermediate_size": 3072, "vocab_size": 250_002, "max_position_embeddings": 514}
     return {
-        "goldfish": write_goldfish(root / "goldfish", unigram, 1, **base, vocab_size=51_200),
-        "other": write_goldfish(root / "other", unigram, 2, **base, vocab_size=51_200),
-        "xlmr": write(root / "xlmr", "xlm-roberta", roberta_tokenizer(unigram), **base, **encoder),
+        "goldfish": write_goldfish(root / "goldfish", unigram, 1, **GOLDFISH_SHAPE),
+        "other": write_goldfish(root / "other", unigram, 2, **GOLDFISH_SHAPE),
+        "xlmr": write(root / "xlmr", "xlm-roberta", roberta_tokenizer(unigram), **XLMR_SHAPE),
     }

@@ -1,5 +1,7 @@
 """The device that everything runs on, and its fastest matrix product."""
 
+import ctypes
+import gc
 import platform
 from functools import cache
 
@@ -11,6 +13,25 @@ from explorer import settings
 from explorer.errors import ExplorerError
 
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")  # type: ignore[no-untyped-call]
+
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+if _GLIBC:
+    # By default glibc hands each batch's freed tensors back to the system, and the next batch
+    # pays for the same pages again.
+    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+    _GLIBC.mallopt(_M_TOP_PAD, 64 << 20)
+
+
+def release_memory() -> None:
+    """Return to the system what evicted models held."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def current() -> torch.device:
@@ -61,13 +82,13 @@ def batch_scale() -> int:
 def product(left: Tensor, right: Tensor) -> Tensor:
     """left @ right.T. On some CPUs oneDNN is twice as fast as torch's default, and as exact."""
     if _ONEDNN and left.is_cpu and left.dtype == torch.float32 and left.numel() and right.numel():
-        return _onednn_linear(left.contiguous(), right.contiguous(), None)
+        return _onednn_linear(left.contiguous(), right.contiguous(), None, None)
     return left @ right.T
 
 
-def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-    return result
+def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None, gelu: str | None) -> Tensor:
+    fused = ("none", [], "") if gelu is None else ("gelu", [], gelu)
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *fused)
 
 
 class FastLinear(nn.Module):
@@ -77,12 +98,16 @@ class FastLinear(nn.Module):
         super().__init__()
         self.weight = weight.detach().to(dtype)
         self.bias = None if bias is None else bias.detach().to(dtype)
+        self.gelu: str | None = None  # a GELU to apply in the same kernel: "none" (exact) or "tanh"
         self._packs = _ONEDNN and weight.is_cpu
         if self._packs and dtype != torch.float32:
             self._packs = torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
     def forward(self, rows: Tensor) -> Tensor:
-        if self._packs and not self.weight.is_mkldnn:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 256)
-        linear = _onednn_linear if self._packs else nn.functional.linear
-        return linear(rows.to(self.weight.dtype), self.weight, self.bias).float()
+        rows = rows.to(self.weight.dtype)
+        if self._packs:
+            if not self.weight.is_mkldnn:
+                self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 256)
+            return _onednn_linear(rows, self.weight, self.bias, self.gelu).float()
+        output = nn.functional.linear(rows, self.weight, self.bias).float()
+        return output if self.gelu is None else nn.functional.gelu(output, approximate=self.gelu)

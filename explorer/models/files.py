@@ -136,7 +136,7 @@ def _download(name: str) -> None:
         raise Unavailable(f"{name} is neither a folder nor a hub name such as {catalogue.GPT2}.")
     import huggingface_hub as hub
 
-    label = catalogue.label(name)
+    label = catalogue.label(name) if catalogue.find(name) else name
     try:
         listing = hub.model_info(name, files_metadata=True, timeout=10).siblings or []
         sizes = _wanted({file.rfilename: file.size or 0 for file in listing})

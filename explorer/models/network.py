@@ -14,7 +14,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
-from transformers.activations import NewGELUActivation
+from transformers.activations import GELUActivation, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from explorer import turns
@@ -30,6 +30,12 @@ Visitor = Callable[[Site, int, Tensor], Tensor]
 _ATTENTION = "explorer_rows"
 _TESTED_ON_ROWS = {"gpt2", "bert", "xlm-roberta", "llama"}
 _WITH_SITES = _TESTED_ON_ROWS | {"roberta", "camembert", "mistral", "qwen2", "qwen3", "gpt_neox"}
+_GELUS: dict[type, str] = {GELUActivation: "none", NewGELUActivation: "tanh"}
+_LINEAR_THEN_ACTIVATION = {
+    "GPT2MLP": ("c_fc", "act"),
+    "BertIntermediate": ("dense", "intermediate_act_fn"),
+    "XLMRobertaIntermediate": ("dense", "intermediate_act_fn"),
+}
 _LINEAR = (nn.Linear, Conv1D, FastLinear)
 
 
@@ -217,9 +223,12 @@ def _visit(running: _Pass, site: Site, layer: int, hidden: Tensor) -> Tensor:
 def _use_fast_kernels(module: nn.Module, dtype: torch.dtype) -> None:
     for parent in list(module.modules()):
         for name, child in parent.named_children():
-            if isinstance(child, NewGELUActivation):  # the same function, in one kernel
-                setattr(parent, name, nn.GELU(approximate="tanh"))
-            elif type(child) in (nn.Linear, Conv1D):
+            if type(child) in (nn.Linear, Conv1D):
                 linear: Any = child
                 weight = linear.weight.T if isinstance(child, Conv1D) else linear.weight
                 setattr(parent, name, FastLinear(weight, linear.bias, dtype))
+        if names := _LINEAR_THEN_ACTIVATION.get(type(parent).__name__):
+            first, activation = (getattr(parent, name) for name in names)
+            if type(activation) in _GELUS:
+                first.gelu = _GELUS[type(activation)]
+                setattr(parent, names[1], nn.Identity())

@@ -1,8 +1,5 @@
 """The one model store: each model is loaded once, and the least recently used make room."""
 
-import ctypes
-import gc
-import platform
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
@@ -108,7 +105,4 @@ def _shrink_to(room: int) -> None:
             _held.popitem(last=False)
         if len(_held) == before:
             return
-    gc.collect()
-    torch.cuda.empty_cache()
-    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps freed weights for itself
-        ctypes.CDLL(None).malloc_trim(0)
+    device.release_memory()

@@ -32,7 +32,10 @@ def run(
     control: bool = False,
     transfer: bool = False,
 ) -> Study:
-    """`control` adds the shuffled-label task; `transfer` tries each probe on the others' neurons."""
+    """Each probe gets a second one: on shuffled labels with `control`, else on another split.
+
+    With `transfer`, each probe is also tried on the other treebanks' neurons.
+    """
     described = {name: treebank.describe() for name, treebank in sources.items()}
     keys = {
         name: cache.key(
@@ -95,10 +98,10 @@ def _probe_treebank(
     for category in categories:
         if task := make_task(words, category, seed):
             tasks[category, "main"] = task
-            if other := make_task(words, category, (seed + 1) % limits.SEED):
-                tasks[category, "other split"] = other
             if control:
                 tasks[category, "control"] = task.with_shuffled_labels(seed)
+            elif other := make_task(words, category, (seed + 1) % limits.SEED):
+                tasks[category, "other split"] = other
 
     entries: dict[str, Entry] = {}
     counts = {

@@ -9,7 +9,9 @@ from torch import Tensor
 
 from explorer import cache, progress, turns
 from explorer.errors import ExplorerError
+from explorer.models.device import for_float64, product
 from explorer.models.states import paired_layer
+from explorer.similarity.alignment import Links
 from explorer.similarity.comparison import Comparison
 
 HELD_OUT_SHARE = 0.1
@@ -37,12 +39,13 @@ class Map:
 
 def procrustes(x: Tensor, y: Tensor) -> Tensor:
     """The rotation that best takes centred x to centred y (Schönemann 1966)."""
-    u, _, vt = torch.linalg.svd(x.T @ y, full_matrices=False)
+    u, _, vt = torch.linalg.svd(product(x.T, y.T).double(), full_matrices=False)
     return u @ vt
 
 
 def ridge(x: Tensor, y: Tensor) -> Tensor:
-    """Least squares, with the penalty that generalised cross-validation prefers (Golub et al. 1979)."""
+    """Least squares, with the penalty that generalised cross-validation prefers (Golub 1979)."""
+    x, y = x.double(), y.double()
     variances, axes = torch.linalg.eigh(x.T @ x)
     variances, projected = variances.clamp(min=0), axes.T @ (x.T @ y)
     penalties = variances.mean() * torch.logspace(-6, 1, 15, device=x.device)[:, None]
@@ -53,14 +56,29 @@ def ridge(x: Tensor, y: Tensor) -> Tensor:
     return axes @ (projected / shrunk[best, :, None])
 
 
-def fit(x: Tensor, y: Tensor, method: str) -> tuple[Tensor, Tensor]:
+def fit(x: Tensor, y: Tensor, method: str, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """Matrix and shift, scaled so that mapped states spread as widely as the target's own."""
-    x, y = x.double(), y.double()
-    x_mean, y_mean = x.mean(dim=0), y.mean(dim=0)
-    x, y = x - x_mean, y - y_mean
-    matrix = {"procrustes": procrustes, "ridge": ridge}[method](x, y)
-    matrix *= y.norm() / (x @ matrix).norm()
-    return matrix.float(), (y_mean - x_mean @ matrix).float()
+    weights = torch.ones(len(x), device=x.device) if weights is None else weights
+    x_mean, y_mean = (weights @ values / weights.sum() for values in (x, y))
+    x, y = (
+        (values - mean).mul_(weights.sqrt()[:, None]) for values, mean in ((x, x_mean), (y, y_mean))
+    )
+    matrix = {"procrustes": procrustes, "ridge": ridge}[method](x, y).float()
+    matrix *= y.norm(dim=1).norm() / product(x, matrix.T).norm(dim=1).norm()
+    return matrix, y_mean - x_mean @ matrix
+
+
+def link_weights(links: Links, target_words: Sequence[str]) -> np.ndarray:
+    """Each word counts once however often it occurs, and a link less if its words have others.
+
+    Else articles and prepositions would decide the map, and it is wanted for content words.
+    """
+    spellings = np.array([target_words[word].casefold() for word in links.second])
+    weights = np.ones(len(spellings), dtype=np.float32)
+    for values in (spellings, links.first, links.second):
+        _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+        weights /= counts[which]
+    return weights
 
 
 def retrieval(queries: Tensor, candidates: Tensor) -> float:
@@ -89,19 +107,20 @@ def fit_layers(comparison: Comparison, method: str) -> cache.Arrays:
         test = test.where(np.unique(getattr(test, column), return_index=True)[1])
     test = test.where(np.arange(len(test.first))[:_MOST_CANDIDATES])
 
+    words = [[word for sentence in side for word in sentence] for side in comparison.words]
+    weights = torch.as_tensor(link_weights(train, words[1]), device=for_float64())
     found: dict[str, list[Tensor]] = {"matrices": [], "shifts": [], "scores": [], "pictures": []}
     for layer in progress.track(range(target.depth + 1), "Fitting a map for each layer"):
         own = paired_layer(layer, target.depth, source.depth)
         with turns.turn():
             x, y = comparison.states(0, own, train.first), comparison.states(1, layer, train.second)
-            matrix, shift = fit(x, y, method)
+            matrix, shift = fit(x, y, method, weights)
         x, y = comparison.states(0, own, test.first), comparison.states(1, layer, test.second)
         mapped = x @ matrix + shift
         unmapped = retrieval(x, y) if source.width == target.width else np.nan
         scores = torch.tensor([own, retrieval(mapped, y), unmapped])
         for name, value in zip(found, (matrix, shift, scores, _picture(x, mapped, y)), strict=True):
             found[name].append(value)
-    words = [[word for sentence in side for word in sentence] for side in comparison.words]
     pictured = zip(test.first[:_PICTURED], test.second[:_PICTURED], strict=True)
     about = {
         "sentences": len(comparison.rows),

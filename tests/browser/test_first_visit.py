@@ -1,0 +1,83 @@
+"""A newcomer's machine: published models, but no Goldfish, no data folder and no network."""
+
+import subprocess
+
+import psutil
+import pytest
+
+from tests.browser.driving import (
+    COMMAND,
+    alerts,
+    choose,
+    errors,
+    marks,
+    press,
+    type_into,
+    verdict,
+    visit,
+)
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.mark.parametrize(
+    ("name", "figure", "notice"),
+    [
+        ("Neurons", "matrix", ""),
+        ("Patching", "shares", "opened on GPT-2"),
+        ("Sweep", "sweep", "opened on GPT-2"),
+        ("Similarity", "heatmaps", "starter corpus, which is model-written"),
+        ("Maps", "retrieval", "opened on mBERT and GPT-2"),
+    ],
+)
+def test_a_deep_link_ends_in_a_chart_and_says_what_was_used(bare, page, name, figure, notice):
+    visit(page, bare.link(name))
+    assert len(marks(page, figure)) > 10 and verdict(page) and not errors(page)
+    assert notice in alerts(page)
+    assert page.evaluate(
+        "[...document.querySelectorAll('[data-testid=stMain], [data-testid=stVegaLiteChart]')].every(e => e.scrollWidth <= e.clientWidth + 1)"
+    )
+
+
+def test_a_new_prompt_changes_the_curve(bare, page):
+    visit(page, bare.link("Patching"))
+    before = marks(page, "shares")
+    assert "beats its control" in verdict(page)
+    type_into(page, "Source prompt", "The weather was cold and")
+    assert marks(page, "shares") != before and "does not beat" in verdict(page)
+
+
+def test_the_mapped_example_draws_both_curves(bare, page):
+    choose(visit(page, bare.link("Patching")), "Example", "German mBERT steers GPT-2")
+    assert any("without the map" in mark for mark in marks(page, "shares")) and not errors(page)
+
+
+def test_a_model_that_was_asked_for_is_never_replaced(bare, page):
+    visit(
+        page,
+        bare.link("Patching", source_model="goldfish-models/deu_latn_1000mb", target_model="gpt2"),
+    )
+    assert "could not be downloaded" in errors(page)[0] and not marks(page, "shares")
+
+
+def test_after_prepare_the_tour_runs_offline(bare, page):
+    subprocess.run([COMMAND, "prepare"], env=bare.environment, check=True)
+    visit(page, bare.link("Tour"))
+    verdicts = [verdict(page)] + [
+        verdict(press(page, "Next step")) for _ in range(5) if marks(page, "step")
+    ]
+    assert len(set(verdicts)) == 6 and marks(page, "step") and not errors(page)
+    assert "0.79 for pure noise" in verdicts[2]
+
+
+def test_the_app_is_private(bare, page):
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    visit(page, bare.link())
+    assert "Device: " in page.inner_text("body") and not errors(page)
+    assert page.locator("img").count() == 6
+    assert all(url.startswith((bare.url, "data:", "blob:")) for url in requested)
+    listening = [
+        c for c in psutil.Process(bare.process.pid).net_connections() if c.status == "LISTEN"
+    ]
+    assert [connection.laddr.ip for connection in listening] == ["127.0.0.1"]
