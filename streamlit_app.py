@@ -6,10 +6,14 @@ from explorer.api import upkeep
 from explorer.ui import page, running, text
 
 ABOUT = {
-    "Patching": "Type two prompts, and watch one model's hidden state steer another, layer by layer.",
+    "Patching": (
+        "Type two prompts, and watch one model's hidden state steer another, layer by layer."
+    ),
     "Sweep": "The same patch on up to 5,000 minimal pairs, with its controls and tests.",
     "Maps": "Fit a map between two models, and see whether it carries meaning across.",
-    "Similarity": "Pick languages, and see by CKA how alike their models arrange sentences and words.",
+    "Similarity": (
+        "Pick languages, and see by CKA how alike their models arrange sentences and words."
+    ),
     "Neurons": "Browse the neurons that 43 languages share for 14 grammatical categories.",
     "Tour": "New to this? Six steps for a 20-minute class, each with something to try.",
 }

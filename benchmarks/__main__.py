@@ -1,4 +1,4 @@
-"""Print the table of docs/performance.md: python -m benchmarks [JOB ...] [--device cuda] [--offline]
+"""Print the table of docs/performance.md: python -m benchmarks [JOB ...]
 
 Each job runs in a process of its own, with an empty cache, so that its peak memory is its own.
 """

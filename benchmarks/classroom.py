@@ -122,7 +122,8 @@ def classroom():
     )
     rows = [
         harness.within(
-            f"{USERS} users, {len(results)} prompts: 95% of curves (median {harness.duration(curve[0])})",
+            f"{USERS} users, {len(results)} prompts: 95% of curves (median "
+            f"{harness.duration(curve[0])})",
             curve[1],
             2,
         ),

@@ -1,4 +1,7 @@
-"""Print the findings that the docs quote: python -m benchmarks.findings sweep|relations|atlas|precision"""
+"""Print the findings that the docs quote.
+
+python -m benchmarks.findings sweep|relations|atlas|precision
+"""
 
 import os
 import sys

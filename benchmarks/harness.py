@@ -43,7 +43,10 @@ class Row:
 
     def line(self):
         outcome = {None: "", True: ": met", False: ": **missed**"}[self.met]
-        return f"| {self.job} | {self.peer} | {self.ours} | {self.ratio} | {self.goal}{outcome} | {self.memory} |"
+        return (
+            f"| {self.job} | {self.peer} | {self.ours} | {self.ratio} | {self.goal}{outcome} | "
+            f"{self.memory} |"
+        )
 
 
 def duration(seconds):

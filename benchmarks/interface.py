@@ -16,9 +16,13 @@ _STOPWATCH = """selectors => { window.lap = new Promise(done => {
     const content = s => document.querySelector(s)?.innerHTML;
     const before = selectors.map(content), times = selectors.map(() => null);
     let start = null;
-    for (const kind of ['keydown', 'mouseup']) addEventListener(kind, () => start ??= performance.now(), {capture: true, once: true});
+    for (const kind of ['keydown', 'mouseup'])
+        addEventListener(kind, () => start ??= performance.now(), {capture: true, once: true});
     const timer = setInterval(() => {
-        selectors.forEach((s, i) => { if (start && !times[i] && content(s) && content(s) !== before[i]) times[i] = performance.now() - start; });
+        selectors.forEach((s, i) => {
+            if (start && !times[i] && content(s) && content(s) !== before[i])
+                times[i] = performance.now() - start;
+        });
         if (times.every(Boolean)) { clearInterval(timer); done(times); }
     }, 5);
 }); }"""

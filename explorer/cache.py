@@ -31,7 +31,7 @@ _open: dict[Path, diskcache.Cache] = {}
 _in_progress: "weakref.WeakValueDictionary[str, Any]" = weakref.WeakValueDictionary()
 
 
-class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
+class _BytesOnly(diskcache.Disk):
     """Whoever can write to a cache that unpickles can run code (CVE-2025-69872)."""
 
     def fetch(self, mode: int, filename: str, value: object, read: bool) -> object:

@@ -108,7 +108,7 @@ def _add_analysis(name: str) -> None:
                 {"is_flag": True}
                 if OPTIONS[parameter].kind == "flag"
                 else {"type": _TYPES.get(OPTIONS[parameter].kind, str)}
-            ),  # type: ignore[arg-type]
+            ),
         )
         for parameter in command.parameters
     ]

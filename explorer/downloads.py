@@ -28,8 +28,9 @@ class NeedsConsent(ExplorerError):
         self.sizes = sizes
 
     def __str__(self) -> str:
-        total = readable_size(sum(self.sizes.values()))
-        return f"This needs a download of about {total}: {', '.join(self.sizes)}."
+        known = all(self.sizes.values())
+        total = f"about {readable_size(sum(self.sizes.values()))}" if known else "unknown size"
+        return f"This needs a download of {total}: {', '.join(self.sizes)}."
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Remote:
     title: str
     url: str
     path: str  # below the downloads folder
-    size: int
+    size: int | None  # None: ask the server
     sha256: str | None = None
 
 
@@ -56,15 +57,28 @@ def only_approved(titles: Collection[str]) -> Iterator[None]:
         _approved.reset(token)
 
 
-def require_consent(title: str, size: int) -> None:
+def require_consent(title: str, size: int | Callable[[], int]) -> None:
+    """A size that takes a request to learn is given as a function."""
     approved = _approved.get()
     if approved is not None and title not in approved:
-        raise NeedsConsent({title: size})
+        raise NeedsConsent({title: size() if callable(size) else size})
+
+
+def size_at(url: str) -> int:
+    """0 if the server does not say."""
+    try:
+        response = requests.head(
+            url, headers={"Accept-Encoding": "identity"}, timeout=5, allow_redirects=True
+        )
+    except requests.RequestException:
+        return 0
+    return int(response.headers.get("Content-Length", 0)) * response.ok
 
 
 def asking_once(get: Callable[[T], R], wanted: Iterable[T]) -> list[R]:
     """`get` of each, with one question for all the downloads in place of one for each."""
-    found, sizes = [], {}
+    found = []
+    sizes: dict[str, int] = {}
     for item in wanted:
         try:
             found.append(get(item))
@@ -85,7 +99,7 @@ def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
     with cache.only_thread_on(str(path)):
         if path.exists() and remote.sha256 in (None, sha256_of(path)):
             return path
-        require_consent(remote.title, remote.size)
+        require_consent(remote.title, remote.size or (lambda: size_at(remote.url)))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
@@ -121,7 +135,8 @@ def _transfer(remote: Remote, path: Path) -> None:
     with requests.get(remote.url, stream=True, timeout=(5, 60)) as response:
         response.raise_for_status()
         label = f"Downloading {remote.title}"
-        with path.open("wb") as file, progress.stage(label, remote.size, "B") as advance:
+        size = remote.size or int(response.headers.get("Content-Length", 0))
+        with path.open("wb") as file, progress.stage(label, size, "B") as advance:
             for block in response.iter_content(1 << 18):
                 advance(file.write(block))
 

@@ -1,7 +1,7 @@
 """How long work reports its progress: to a terminal bar, or to whoever is listening."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
@@ -47,13 +47,14 @@ def stage(label: str, total: int, unit: str = "step") -> Iterator[Callable[[int]
         if listener:
             listener.advanced(label, done, total, depth)
 
-    _depth.set(depth + 1)
+    token = _depth.set(depth + 1)
     try:
         with bar:
             advance(0)
             yield advance
     finally:
-        _depth.set(depth)
+        with suppress(ValueError):  # a generator left by a failed run is closed much later
+            _depth.reset(token)
 
 
 def track(items: Sequence[T], label: str) -> Iterator[T]:

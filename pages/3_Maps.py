@@ -29,8 +29,9 @@ GROUPS = {"test": "Test facts", "other": "Other facts", "all": "All facts"}
 page.start(
     "Maps",
     "Fit a map between two models",
-    "Two models have no reason to use the same coordinates. A map, fitted on aligned words, turns one's "
-    "hidden states into the other's. Retrieval on held-out sentences shows how well it does.",
+    "Two models have no reason to use the same coordinates. A map, fitted on aligned words, "
+    "turns one's hidden states into the other's. Retrieval on held-out sentences shows how well "
+    "it does.",
 )
 inputs = Inputs(
     GOLDFISH | OTHERS,

@@ -42,8 +42,11 @@ with right:
     )
 
 
+sides = result.labels
+
+
 def open_pair(*labels: str) -> None:
-    inputs.set(pair=[str(result.labels.index(label)) for label in labels])
+    inputs.set(pair=[str(sides.index(label)) for label in labels])
     if inputs["view"] in ("all_pairs", "tree", "sizes"):
         inputs.set(view="curves")
 

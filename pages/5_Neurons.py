@@ -2,7 +2,6 @@ import streamlit as st
 
 from explorer import settings
 from explorer.api import neurons
-from explorer.data.unimorph import CATEGORIES
 from explorer.models import catalogue
 from explorer.neurons import atlas
 from explorer.ui import neuron_views, page, pickers, running, text
@@ -38,7 +37,7 @@ with form:
     inputs.select(
         "category",
         "Category",
-        dict(zip(CATEGORIES, CATEGORIES, strict=True)),
+        neuron_views.category_names(inputs["model"]),
         help=text.GLOSSARY["category"],
     )
     inputs.several(
@@ -84,7 +83,8 @@ with output:
     elif view != "probe" or neuron_views.probe(inputs, layer):
         if not in_atlas and not inputs["languages"]:
             st.info(
-                "The atlas holds the last layer of mBERT and XLM-R. For a matrix of this model and layer, choose the languages to probe now."
+                "The atlas holds the last layer of mBERT and XLM-R. For a matrix of this model "
+                "and layer, choose the languages to probe now."
             )
         else:
             run = running.now if in_atlas and not inputs["treebank"] else running.long

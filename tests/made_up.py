@@ -4,7 +4,7 @@ import numpy as np
 
 
 def treebank_text(seed=0, sentences=400):
-    """CoNLL-U in which plurals end in -s, with many lemmas, so that even a random model shows Number."""
+    """CoNLL-U with many lemmas and plurals in -s, so that even a random model shows Number."""
     random, lines = np.random.default_rng(seed), []
     stems = [
         "".join(random.choice(list("bdfgklmnprt"), 2)) + random.choice(["a", "o", "ino"])

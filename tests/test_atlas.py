@@ -26,7 +26,9 @@ def test_the_atlas_covers_every_treebank_and_records_its_sources(model):
     assert all(
         t["release"] and t["files"] and 0 < t["words"] <= 40_000 for t in study.treebanks.values()
     )
-    assert {entry["category"] for entry in study.entries} == set(unimorph.CATEGORIES)
+    assert {entry["category"] for entry in study.entries} == set(unimorph.CATEGORIES) - {
+        "Comparison"
+    }
     for entry in study.entries:
         assert len(set(entry["neurons"])) == 50 and max(entry["neurons"]) < study.width
         assert entry["transfer"][entry["language"]] == pytest.approx(entry["nmi"][-1], abs=1e-3)
@@ -78,7 +80,10 @@ def test_the_matrix_equals_plain_set_arithmetic(k, alpha):
 
 
 def test_the_atlas_opens_without_torch_or_a_download():
-    code = "import sys, explorer; explorer.overlap('mbert', 'Number').spec(); explorer.atlas_summary(); print('torch' in sys.modules)"
+    code = (
+        "import sys, explorer; explorer.overlap('mbert', 'Number').spec(); "
+        "explorer.atlas_summary(); print('torch' in sys.modules)"
+    )
     assert (
         subprocess.run(
             [sys.executable, "-c", code], capture_output=True, text=True, check=True

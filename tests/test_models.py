@@ -85,7 +85,7 @@ def test_replicas_of_the_real_goldfish_files_load_by_hub_name(data_folder, tmp_p
         explorer.patch(name, "我喜欢", name, "我喜欢图书", ["馆", "人"]),
         plain(files.locate(name).folder),
     )
-    ids = slow.encode("我喜欢图书") + [slow.tokenizer.convert_tokens_to_ids("人")]
+    ids = [*slow.encode("我喜欢图书"), slow.tokenizer.convert_tokens_to_ids("人")]
     assert result.table["logprob"][1] == pytest.approx(
         slow.continuation(ids, len(ids) - 1), abs=1e-3
     )

@@ -136,13 +136,15 @@ def test_the_split_is_by_lemma_and_drops_rare_values():
 def test_conllu_is_read_as_it_really_is():
     lines = [
         "# text = ignored",
-        "1-2 del _ _ _ _", "1 de de ADP _ Number=Sing|Case=Gen", "2 el el DET _ Number=Sing|Gender=Masc",
+        "1-2 del _ _ _ _",
+        "1 de de ADP _ Number=Sing|Case=Gen",
+        "2 el el DET _ Number=Sing|Gender=Masc",
         "2.1 gone gone VERB _ Number=Plur",
         "3 10·000 10·000 NUM _ Case=Acc,Dat|Number=Plur",
         "4 # # SYM _ _",
         "5 _ _ NOUN _ Number[psor]=Plur|Person[psor]=1|Number=Sing",
         "6 lu\u2028e\u0301 lire VERB _ VerbForm=Part|Tense=Pqp",
-    ]  # fmt: skip
+    ]
     columns = [
         line if line[0] == "#" else "\t".join([*line.split(" "), *"____"]).replace("·", " ")
         for line in lines

@@ -50,12 +50,24 @@ def test_white_space_does_not_change_the_scored_token(patch):
 @pytest.mark.parametrize(
     ("prompt", "answer", "joint"),
     [
-        ("comme un", "livre", " "), ("voici l'", "eau", ""), ("voici l’", "eau", ""), ("jusqu'", "ici", ""),
-        ("the dogs'", "bowl", " "), ("He said 'go'", "and", " "), ("我喜欢图书", "馆", ""), ("私は", "本", ""),
-        ("ฉันชอบ", "หนังสือ", ""), ("我有3", "本", ""), ("The word is", "书", " "), ("나는", "책", " "),
-        ("Hello", ",", ""), ("The dog", "'s", ""), ("a well-", "known", ""), ("Столица —", "Рим", " "),
+        ("comme un", "livre", " "),
+        ("voici l'", "eau", ""),
+        ("voici l’", "eau", ""),
+        ("jusqu'", "ici", ""),
+        ("the dogs'", "bowl", " "),
+        ("He said 'go'", "and", " "),
+        ("我喜欢图书", "馆", ""),
+        ("私は", "本", ""),
+        ("ฉันชอบ", "หนังสือ", ""),
+        ("我有3", "本", ""),
+        ("The word is", "书", " "),
+        ("나는", "책", " "),
+        ("Hello", ",", ""),
+        ("The dog", "'s", ""),
+        ("a well-", "known", ""),
+        ("Столица —", "Рим", " "),
     ],
-)  # fmt: skip
+)
 def test_an_answer_joins_its_prompt_as_the_language_is_written(prompt, answer, joint):
     assert writing.joint(prompt, answer) == joint
 

@@ -197,7 +197,12 @@ def test_bad_input_exits_2_with_its_message(monkeypatch, capsys):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from explorer import cli; cli.commands(['patch', '--help'], standalone_mode=False); print({'torch', 'numpy', 'pandas'} & set(sys.modules))"
+    code = """
+import sys
+from explorer import cli
+cli.commands(["patch", "--help"], standalone_mode=False)
+print({"torch", "numpy", "pandas"} & set(sys.modules))
+"""
     output = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout

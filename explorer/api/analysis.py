@@ -1,5 +1,6 @@
 """What every public analysis has in common: its record of the call, and its cache."""
 
+import contextvars
 import functools
 import inspect
 import os
@@ -50,13 +51,14 @@ class Prepared:
         with cache.only_thread_on(self.key):
             if stored := cache.read(self.key):
                 return Result.from_json(stored)
-            result = self.finish(self.plan.compute())
+            # In a context of its own, so that a failed run leaves no stage open.
+            result = self.finish(contextvars.copy_context().run(self.plan.compute))
             if result.table.size <= _MOST_CACHED_CELLS:
                 cache.write(self.key, result.to_json())
             return result
 
     def finish(self, found: Findings) -> Result:
-        return Result(**vars(found) | {"provenance": self.provenance})
+        return Result(**vars(found), provenance=self.provenance)
 
 
 class Analysis(Generic[P]):
@@ -120,11 +122,12 @@ def locate(*names: Name) -> list[ModelFiles]:
     return downloads.asking_once(files.locate, names)
 
 
-def side(given: Side) -> tuple[str, Name]:
-    """A (language, model) pair, with the language as its code."""
-    if isinstance(given, str) or len(given) != 2:
-        raise ExplorerError(f"Expected a (language, model) pair, not {given!r}.")
-    return languages.find(given[0]).code, given[1]
+def unzipped(*sides: Side) -> tuple[list[str], list[Name]]:
+    """The languages of (language, model) pairs, as codes, and their models."""
+    for side in sides:
+        if not isinstance(side, list | tuple) or len(side) != 2:
+            raise ExplorerError(f"Expected a (language, model) pair, not {side!r}.")
+    return [languages.find(language).code for language, _ in sides], [model for _, model in sides]
 
 
 def preview(build: Callable[[], Findings], analysis: str) -> None:

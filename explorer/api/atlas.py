@@ -38,13 +38,15 @@ def atlas_summary(*, k: int = 50, alpha: float = 0.05) -> Plan:
         table = tables.pop("table_1")
         by_encoder = table.groupby("encoder", sort=False)
         listed = "; ".join(
-            f"{name}: {(rows['mean_percent'] * rows['pairs']).sum() / rows['pairs'].sum():.1f}% (chance {rows['chance'].iloc[0]:.1f}%)"
+            f"{name}: {(rows['mean_percent'] * rows['pairs']).sum() / rows['pairs'].sum():.1f}% "
+            f"(chance {rows['chance'].iloc[0]:.1f}%)"
             for name, rows in by_encoder
         )
         caption = (
-            f"Overlap of the top {k} last-layer neurons of {', '.join(table['encoder'].unique())} between "
-            f"{len(studies[0].treebanks)} Universal Dependencies treebanks of at most {studies[0].word_cap:,} "
-            f"words each, from latent-variable probes. Significance: hypergeometric test, Holm, {alpha:g}. Control: chance."
+            f"Overlap of the top {k} last-layer neurons of {', '.join(table['encoder'].unique())} "
+            f"between {len(studies[0].treebanks)} Universal Dependencies treebanks of at most "
+            f"{studies[0].word_cap:,} words each, from latent-variable probes. Significance: "
+            f"hypergeometric test, Holm, {alpha:g}. Control: chance."
         )
         notes = ["The paper's values are for k = 50 and alpha = 0.05."] * ((k, alpha) != (50, 0.05))
         return Findings(

@@ -198,19 +198,28 @@ def verdict(table: pd.DataFrame, layer: int | None) -> str:
         return f"{start}, CKA is undefined."
     mean = rows[["matched", "shuffled", "length_matched"]].mean()
     average = " on average" * (len(rows) > 1)
-    sentence = f"{start}, matched CKA is {mean['matched']:z.2f}{average}, against {mean['shuffled']:z.2f} shuffled"
+    sentence = (
+        f"{start}, matched CKA is {mean['matched']:z.2f}{average}, against "
+        f"{mean['shuffled']:z.2f} shuffled"
+    )
     if np.isnan(mean["length_matched"]):
         return f"{sentence}. The paper's protocol has one shuffle and no test."
     sentence += f" and {mean['length_matched']:z.2f} for wrong sentences of the same length."
     if rows["p"].isna().all():
         higher = (rows["matched"] > rows[["shuffled", "length_matched"]].max(axis=1)).sum()
-        return f"{sentence} It is above both in {higher} of {len(rows)} pairs; open a pair for its test."
+        return (
+            f"{sentence} It is above both in {higher} of {len(rows)} pairs; open a pair for its "
+            "test."
+        )
     beating = int(((rows["p"] <= stats.ALPHA) & (rows["low"] > rows["length_matched"])).sum())
     if len(rows) > 1:
         return f"{sentence} It beats both controls in {beating} of {len(rows)} pairs."
     only = rows.iloc[0]
     ruling = "beats" if beating else "does not beat"
-    return f"{sentence} It {ruling} both controls (95% interval {only['low']:.2f} to {only['high']:.2f}; shuffles, p = {only['p']:.3g})."
+    return (
+        f"{sentence} It {ruling} both controls (95% interval {only['low']:.2f} to "
+        f"{only['high']:.2f}; shuffles, p = {only['p']:.3g})."
+    )
 
 
 def _syntax(setup: Setup, table: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -49,7 +49,7 @@ class Setup:
         if len(self.sides) < 2:
             raise ExplorerError("Choose at least two languages to compare.")
         limits.require_within("languages", len(self.sides))
-        self.codes, names = zip(*map(analysis.side, self.sides), strict=True)
+        self.codes, names = analysis.unzipped(*self.sides)
         self.text = corpora.load(self.corpus, self.codes)
         as_published = self.protocol == "paper" and self.corpus == "flores-devtest"
         self.rows = self.text.sample(self.n, self.seed, _PAPER_POOL if as_published else None)
@@ -114,7 +114,10 @@ class Setup:
                 "as in the paper (biased estimator, special tokens included). Control: one shuffle"
             )
         else:
-            method = "with the unbiased estimator, special tokens left out. Controls: shuffles, a length-matched swap"
+            method = (
+                "with the unbiased estimator, special tokens left out. Controls: shuffles, a "
+                "length-matched swap"
+            )
         return (
             f"Linear CKA of {units} on {sentences:,} sentences of {self.text.name}, {method}"
             f"{', untrained models' * self.untrained}; seed {self.seed}. Models: {models}."

@@ -85,26 +85,101 @@ _PATCH = "mode strength source_word target_word source_language controls map see
 _CKA = "level n pooling protocol seed alignment aligner"
 
 COMMANDS = {
-    "patch": Command("patch", "Patch one prompt into another, layer by layer.", _PROMPTS, f"{_PATCH} contrast random permuted"),
-    "patch_grid": Command("patch_views", "Map a patch's effect over tokens, layers or strengths.", _PROMPTS, f"{_PATCH} over"),
-    "patch_many": Command("patch_views", "Patch a table of prompts.", "source_model target_model prompts", "mode strength source_language controls map seed site span"),
-    "continuation": Command("patch_views", "Continue the target with and without a patch.", _PROMPTS, f"{_PATCH} layer length"),
-    "heads": Command("lens", "See which attention heads carry a patch.", _PROMPTS, f"{_PATCH} layer"),
-    "compare_weights": Command("weights", "Correlate the weights of two models of one shape.", "source_model target_model", "seed"),
-    "sweep": Command("sweep", "Patch the concept of many minimal pairs.", "source_model source_language target_model target_language pairs", "n map seed"),
-    "fit_map": Command("maps", "Fit a map between two models on parallel text.", "source target corpus", "method seed n aligner"),
-    "relations": Command("maps", "Test whether a patched subject brings its answer.", "source target", "facts test_facts map seed"),
-    "cka": Command("similarity", "Compare languages by CKA, layer by layer.", "sides corpus", f"{_CKA} untrained"),
-    "cka_pair": Command("similarity", "One pair of a CKA comparison, in depth.", "sides corpus", f"{_CKA} untrained pair across_layers"),
-    "cka_sizes": Command("similarity", "CKA for Goldfish models of several sizes.", "languages corpus", f"{_CKA} sizes"),
-    "probe": Command("neurons", "Find the neurons that encode a category.", "treebank category model", "k layer seed"),
-    "overlap": Command("neurons", "Count the neurons that languages share.", "model category", "languages k alpha treebanks layer"),
-    "neuron_values": Command("neurons", "One neuron's values for each class.", "treebank category model neuron", "layer"),
-    "atlas_summary": Command("atlas", "The second paper's analyses, from the atlas.", "", "k alpha"),
-    "compare": Command("compare", "Draw up to four saved results on one chart.", "results", "labels"),
+    "patch": Command(
+        "patch",
+        ("Patch one prompt into another, layer by layer."),
+        _PROMPTS,
+        f"{_PATCH} contrast random permuted",
+    ),
+    "patch_grid": Command(
+        "patch_views",
+        ("Map a patch's effect over tokens, layers or strengths."),
+        _PROMPTS,
+        f"{_PATCH} over",
+    ),
+    "patch_many": Command(
+        "patch_views",
+        "Patch a table of prompts.",
+        "source_model target_model prompts",
+        ("mode strength source_language controls map seed site span"),
+    ),
+    "continuation": Command(
+        "patch_views",
+        ("Continue the target with and without a patch."),
+        _PROMPTS,
+        f"{_PATCH} layer length",
+    ),
+    "heads": Command(
+        "lens", "See which attention heads carry a patch.", _PROMPTS, f"{_PATCH} layer"
+    ),
+    "compare_weights": Command(
+        "weights",
+        ("Correlate the weights of two models of one shape."),
+        "source_model target_model",
+        "seed",
+    ),
+    "sweep": Command(
+        "sweep",
+        "Patch the concept of many minimal pairs.",
+        ("source_model source_language target_model target_language pairs"),
+        "n map seed",
+    ),
+    "fit_map": Command(
+        "maps",
+        ("Fit a map between two models on parallel text."),
+        "source target corpus",
+        "method seed n aligner",
+    ),
+    "relations": Command(
+        "maps",
+        ("Test whether a patched subject brings its answer."),
+        "source target",
+        "facts test_facts map seed",
+    ),
+    "cka": Command(
+        "similarity",
+        "Compare languages by CKA, layer by layer.",
+        "sides corpus",
+        f"{_CKA} untrained",
+    ),
+    "cka_pair": Command(
+        "similarity",
+        "One pair of a CKA comparison, in depth.",
+        "sides corpus",
+        f"{_CKA} untrained pair across_layers",
+    ),
+    "cka_sizes": Command(
+        "similarity",
+        "CKA for Goldfish models of several sizes.",
+        "languages corpus",
+        f"{_CKA} sizes",
+    ),
+    "probe": Command(
+        "neurons",
+        "Find the neurons that encode a category.",
+        "treebank category model",
+        "k layer seed",
+    ),
+    "overlap": Command(
+        "neurons",
+        "Count the neurons that languages share.",
+        "model category",
+        "languages k alpha treebanks layer",
+    ),
+    "neuron_values": Command(
+        "neurons", "One neuron's values for each class.", "treebank category model neuron", "layer"
+    ),
+    "atlas_summary": Command(
+        "atlas", "The second paper's analyses, from the atlas.", "", "k alpha"
+    ),
+    "compare": Command(
+        "compare", "Draw up to four saved results on one chart.", "results", "labels"
+    ),
     "hidden_states": Command("lessons", "Show a prompt's hidden states.", "model prompt", "layer"),
-    "cka_traps": Command("lessons", "Show what CKA gives for noise and for length alone.", "sides", "n width seed"),
-}  # fmt: skip
+    "cka_traps": Command(
+        "lessons", ("Show what CKA gives for noise and for length alone."), "sides", "n width seed"
+    ),
+}
 
 
 def flag(parameter: str) -> str:

@@ -72,7 +72,7 @@ def heads(
     span: int = 1,
     layer: int = 1,
 ) -> Plan:
-    """How a patch at one layer changes each head's direct contribution to the first answer's log-odds."""
+    """How a patch at one layer changes each head's direct contribution to the log-odds."""
     setup = Setup.among(locals())
     require_count("layer", layer, 1, setup.models[1].depth)
     return Plan(lambda: _heads(setup, layer), setup.models, setup.data)
@@ -112,8 +112,8 @@ def _heads(setup: Setup, layer: int) -> Findings:
     ]
     best = frames[0].loc[frames[0]["effect"].idxmax()]
     verdict = (
-        f"With the patch at layer {layer}, head {best['head']} of layer {best['layer']} adds most to the "
-        f"log-odds of “{next(iter(question.answers))}”: {best['effect']:.2f} nats. "
+        f"With the patch at layer {layer}, head {best['head']} of layer {best['layer']} adds most "
+        f"to the log-odds of “{next(iter(question.answers))}”: {best['effect']:.2f} nats. "
         f"{against_controls(setup, [values.max() for values in changes.values()])}"
     )
     axes = {
@@ -122,7 +122,8 @@ def _heads(setup: Setup, layer: int) -> Findings:
         "value": "Change in direct contribution (nats)",
     }
     caption = setup.caption(
-        f"Change in each head's direct contribution to the log-odds of the first answer's first token, for a patch at layer {layer}."
+        "Change in each head's direct contribution to the log-odds of the first answer's first "
+        f"token, for a patch at layer {layer}."
     )
     return Findings(
         pd.concat(frames, ignore_index=True),
@@ -134,7 +135,7 @@ def _heads(setup: Setup, layer: int) -> Findings:
 
 
 class _Attribution:
-    """Each head's output at the last token, through the final norm and onto the answers' difference."""
+    """Each head's last output, through the final norm and onto the answers' difference."""
 
     def __init__(self, lens: Any, ids: list[int], first: int, rivals: list[int], site: str) -> None:
         import torch

@@ -39,7 +39,10 @@ def hidden_states(model: Name, prompt: str, *, layer: int = 0) -> Plan:
         token, neuron = np.indices(values.shape).reshape(2, -1)
         names = np.array([f"{loaded.tokenizer.show(ids[i]).strip()} · {i}" for i in places])
         table = pd.DataFrame({"token": names[token], "neuron": neuron, "value": values.flatten()})
-        verdict = f"Each token is {files.width} numbers at every layer. These are the first {values.shape[1]} at layer {layer}."
+        verdict = (
+            f"Each token is {files.width} numbers at every layer. These are the first "
+            f"{values.shape[1]} at layer {layer}."
+        )
         return Findings(
             table, verdict, f"Hidden states of {files.label} at layer {layer} for “{asked.text}”."
         )
@@ -100,11 +103,15 @@ def cka_traps(sides: Sequence[Side], *, n: int = 200, width: int = 768, seed: in
             table["cka"].to_numpy().reshape(2, 4)
         )
         verdict = (
-            f"The paper's protocol gives {noisy:.2f} for pure noise and {length:.2f} for wrong sentences of equal "
-            f"length. The default gives {fair_noise:z.2f} and {fair_length:z.2f}."
+            f"The paper's protocol gives {noisy:.2f} for pure noise and {length:.2f} for wrong "
+            f"sentences of equal length. The default gives {fair_noise:z.2f} and "
+            f"{fair_length:z.2f}."
         )
         names = " and ".join(model.label for model in setups["paper"].models)
-        caption = f"Linear CKA of {names} at layer {layer}, on {count} sentences of the starter corpus (model-written), and of two {count} × {width} noise matrices; seed {seed}."
+        caption = (
+            f"Linear CKA of {names} at layer {layer}, on {count} sentences of the starter corpus "
+            f"(model-written), and of two {count} × {width} noise matrices; seed {seed}."
+        )
         return Findings(table, verdict, caption)
 
     return Plan(compute, setups["paper"].models, setups["paper"].data)

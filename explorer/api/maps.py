@@ -65,7 +65,7 @@ def _fitting(
 ) -> tuple[Fitting, dict[str, Any]]:
     require_choice("method", method, METHODS)
     require_count("n", n, 8, 10**9)
-    codes, names = zip(analysis.side(source), analysis.side(target), strict=True)
+    codes, names = analysis.unzipped(source, target)
     text = corpora.load(corpus, codes)
     rows = text.sample(n, seed)
     limits.require_within("sentences", len(rows))
@@ -76,13 +76,13 @@ def _fitting(
 
 
 def between(source: ModelFiles, target: ModelFiles, map: Result | None) -> Fitting | None:
-    """The map that takes these models' states across, if one is given. Else the widths must match."""
+    """The map between these models, if one is given. Else their widths must match."""
     if map is None:
         if source.width != target.width:
             raise ExplorerError(
                 f"The widths differ: {source.label} has {source.width} neurons a layer, and "
-                f"{target.label} has {target.width}. Use a fitted map (explorer.fit_map), or choose "
-                "models of one width."
+                f"{target.label} has {target.width}. Use a fitted map (explorer.fit_map), or "
+                "choose models of one width."
             )
         return None
     if not isinstance(map, Result) or map.analysis != "fit_map":
@@ -156,8 +156,9 @@ def _map_findings(fitting: Fitting, names: list[str]) -> Findings:
     )
     caption = (
         f"From {names[0]} to {names[1]}: {fitting.description}, one for each layer, on "
-        f"{about['fitted_pairs']:,} aligned word pairs of {about['sentences']:,} sentences. Retrieval "
-        "is by cosine among the words of held-out sentences. Controls: no map, and chance."
+        f"{about['fitted_pairs']:,} aligned word pairs of {about['sentences']:,} sentences. "
+        "Retrieval is by cosine among the words of held-out sentences. Controls: no map, and "
+        "chance."
     )
     scant = about["fitted_pairs"] < 4 * max(model.width for model in fitting.models[:2])
     notes = ["This is little text for the models' width: more would give a better map."] * scant
@@ -176,11 +177,11 @@ def relations(
     map: Result | None = None,
     seed: int = 0,
 ) -> Plan:
-    """Replace a fact's subject by a donor's state, and see how often the donor's answer ranks first.
+    """How often a donor's state, in place of a fact's subject, puts the donor's answer first.
 
     The first `test_facts` facts are scored at the layer that is best for the other facts.
     """
-    codes, names = zip(analysis.side(source), analysis.side(target), strict=True)
+    codes, names = analysis.unzipped(source, target)
     name, found = relation_facts.load(facts, *codes)
     count = test_facts or (STARTER_TEST_FACTS if facts == "starter" else len(found) // 2)
     require_count("test_facts", count, 2, len(found) - 2)
@@ -207,9 +208,10 @@ def relations(
         )
         through = f" through {fitting.description}" if fitting else ""
         caption = (
-            f"Relation test on {name}, {len(found)} facts. The subject's state in {models[1].label} "
-            f"({languages.name(codes[1])}) is replaced by a donor's from {models[0].label} "
-            f"({languages.name(codes[0])}){through}. Controls: random directions and chance; seed {seed}."
+            f"Relation test on {name}, {len(found)} facts. The subject's state in "
+            f"{models[1].label} ({languages.name(codes[1])}) is replaced by a donor's from "
+            f"{models[0].label} ({languages.name(codes[0])}){through}. Controls: random "
+            f"directions and chance; seed {seed}."
         )
         curve = headline(first["test", main].index, first["test", main], first["test", "random"])
         return Findings(

@@ -25,7 +25,10 @@ from explorer.neurons.atlas import Entry, Study
 from explorer.neurons.splits import FEWEST_PER_VALUE
 
 _MOST_NEURONS = 200
-_METHOD = "A latent-variable probe is trained on a split by lemma, and neurons are chosen greedily on the dev split"
+_METHOD = (
+    "A latent-variable probe is trained on a split by lemma, and neurons are chosen greedily on "
+    "the dev split"
+)
 
 
 def _layer(files: ModelFiles, layer: int | None) -> int:
@@ -36,7 +39,8 @@ def _layer(files: ModelFiles, layer: int | None) -> int:
 def _too_little(name: str, category: str) -> ExplorerError:
     return ExplorerError(
         f"{name} has too little {category} for a probe: it needs two values with at least "
-        f"{FEWEST_PER_VALUE} words in each of the three splits. Choose another category or treebank."
+        f"{FEWEST_PER_VALUE} words in each of the three splits. Choose another category or "
+        "treebank."
     )
 
 
@@ -92,13 +96,17 @@ def _probe_findings(study: Study) -> Findings:
     verdict = (
         f"With {study.k} neurons the probe has NMI {last['nmi']:z.2f} and accuracy "
         f"{last['accuracy']:.0%}, against NMI {last['random_nmi']:z.2f} with random neurons and "
-        f"{last['control_nmi']:z.2f} with shuffled labels; the commonest value covers {entry['majority']:.0%}."
+        f"{last['control_nmi']:z.2f} with shuffled labels; the commonest value covers "
+        f"{entry['majority']:.0%}."
     ) + " It barely beats that baseline, so its neurons mean little." * weak
     caption = (
         f"{entry['category']} ({', '.join(entry['values'])}) in layer {study.layer} of "
-        f"{catalogue.label(study.model)}, on {sum(entry['tokens']):,} words of {source['treebank']} "
-        f"{source['release'] or ''}".strip()
-        + f". {_METHOD}; scores are on the test split, seed {study.seed}. Controls: random neurons, and shuffled labels."
+        f"{catalogue.label(study.model)}, on {sum(entry['tokens']):,} words of "
+        f"{source['treebank']} {source['release'] or ''}".strip()
+        + (
+            f". {_METHOD}; scores are on the test split, seed {study.seed}. Controls: random "
+            "neurons, and shuffled labels."
+        )
     )
     values = {name: entry[name] for name in ("neurons", "majority", "tokens")}
     values |= {
@@ -111,7 +119,8 @@ def _probe_findings(study: Study) -> Findings:
         f"{source['words']:,} of the treebank's words are used: the cap is {study.word_cap:,}."
     ] * source["capped"]
     notes += [
-        f"{source['without_tokens']:,} words were left out: they have no token, or their sentence is too long."
+        f"{source['without_tokens']:,} words were left out: they have no token, or their sentence "
+        "is too long."
     ] * bool(source["without_tokens"])
     return Findings(
         table,
@@ -154,7 +163,7 @@ def overlap(
     known = shipped_study(model)
     if known and (layer not in (None, known.layer) or k > known.k):
         known = None
-    if known is None and codes is None:
+    if known is None and codes is None and not treebanks:
         raise ExplorerError(
             f"The atlas holds {atlas.K} neurons of the last layer of mBERT and XLM-R. For anything "
             "else, name the languages to probe now."
@@ -252,12 +261,14 @@ def _overlap_findings(
     )
     verdict = (
         f"Two languages share {table['percent'].mean():.1f}% of their top {k} neurons on average, "
-        f"against {listed}. {table['significant'].sum()} of {len(table)} pairs share significantly more than chance."
+        f"against {listed}. {table['significant'].sum()} of {len(table)} pairs share "
+        "significantly more than chance."
     )
     caption = (
-        f"Overlap of the top {k} neurons for {category} in layer {study.layer} of {label}, between "
-        f"{len(entries)} Universal Dependencies treebanks of at most {study.word_cap:,} words each. "
-        f"{_METHOD}, seed {study.seed}. Marked pairs are significant (hypergeometric test, Holm, {alpha:g}). References: {listed}."
+        f"Overlap of the top {k} neurons for {category} in layer {study.layer} of {label}, "
+        f"between {len(entries)} Universal Dependencies treebanks of at most {study.word_cap:,} "
+        f"words each. {_METHOD}, seed {study.seed}. Marked pairs are significant (hypergeometric "
+        f"test, Holm, {alpha:g}). References: {listed}."
     )
     chosen = np.array([entry["neurons"][:k] for entry in entries.values()])
     ranks = pd.DataFrame(
@@ -330,9 +341,18 @@ def neuron_values(
         )
         between = (values.groupby(labels).mean() - values.mean()) ** 2
         explained = between.mul(groups.size(), axis=0).sum() / (values.var(ddof=0) * len(values))
-        verdict = f"{category} explains {explained[neuron]:.1%} of this neuron's variance, against {explained.median():.1%} for the layer's median neuron."
-        caption = f"Neuron {neuron} of layer {at} of {files.label}, by {category}, over {len(labels):,} words of {source.name}. Control: the layer's median neuron."
-        title = f"{language_table.name(source.language) if source.language else source.name}, {files.label}"
+        verdict = (
+            f"{category} explains {explained[neuron]:.1%} of this neuron's variance, against "
+            f"{explained.median():.1%} for the layer's median neuron."
+        )
+        caption = (
+            f"Neuron {neuron} of layer {at} of {files.label}, by {category}, over {len(labels):,} "
+            f"words of {source.name}. Control: the layer's median neuron."
+        )
+        title = (
+            f"{language_table.name(source.language) if source.language else source.name}, "
+            f"{files.label}"
+        )
         return Findings(
             table.reset_index(),
             verdict,

@@ -140,7 +140,8 @@ class Setup:
                 else "The source language is not given"
             )
             notes.append(
-                f"{why}, so random directions stand in for unrelated states. They are easier to beat."
+                f"{why}, so random directions stand in for unrelated states. They are easier to "
+                "beat."
             )
         for model, role, ids in (
             (self.bridge.source, "the source prompt", self.source.tokens.ids),

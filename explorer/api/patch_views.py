@@ -1,7 +1,7 @@
 """Where a patch acts, what it makes the target say, and many patches at once."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -107,8 +107,9 @@ def _grid(setup: Setup, over: str) -> Findings:
     best = table.iloc[int(measured["patched"][0, 1].argmax())]
     largest = [values[:, 1].max() for values in measured.values()]
     verdict = (
-        f"The largest effect on “{next(iter(question.answers))}” is {largest[0]:.2f} nats, at layer "
-        f"{best['layer']} ({GRIDS[over].lower()}: {best['label']}). {against_controls(setup, largest)}"
+        f"The largest effect on “{next(iter(question.answers))}” is {largest[0]:.2f} nats, at "
+        f"layer {best['layer']} ({GRIDS[over].lower()}: {best['label']}). "
+        f"{against_controls(setup, largest)}"
     )
     axes = {"layer": "Patched layer", "row": GRIDS[over], "value": "Effect (nats)"}
     caption = setup.caption(f"The first answer's effect by layer and {GRIDS[over].lower()}.")
@@ -119,7 +120,10 @@ def against_controls(setup: Setup, largest: Sequence[float]) -> str:
     if len(largest) == 1:
         return "No control was run."
     comparison = "more" if largest[0] > largest[1] else "no more"
-    return f"That is {comparison} than the largest of {setup.controls} {setup.control_name}, {largest[1]:.2f}."
+    return (
+        f"That is {comparison} than the largest of {setup.controls} {setup.control_name}, "
+        f"{largest[1]:.2f}."
+    )
 
 
 @Analysis
@@ -143,7 +147,7 @@ def continuation(
     layer: int = 1,
     length: int = 12,
 ) -> Plan:
-    """The target's greedy continuation without a patch, with it at one layer, and with a control."""
+    """The target's greedy continuation: unpatched, patched at one layer, and with a control."""
     setup = Setup.among(locals())
     require_count("layer", layer, 1, setup.models[1].depth)
     require_count("length", length, 1, 64)
@@ -160,9 +164,13 @@ def continuation(
             "baseline",
             *(name for name, values in states.items() for _ in range(values.shape[1])),
         ]
-        verdict = f"The patch {'leaves the continuation as it is' if texts[1] == texts[0] else 'changes the continuation'}."
+        changed = texts[1] != texts[0]
+        verdict = f"The patch {'changes' if changed else 'does not change'} the continuation."
         if controls:
-            verdict += f" Of {controls} {setup.control_name}, {sum(t != texts[0] for t in texts[2:])} changed it."
+            verdict += (
+                f" Of {controls} {setup.control_name}, {sum(t != texts[0] for t in texts[2:])} "
+                "changed it."
+            )
         caption = setup.caption(f"Greedy continuation, patched at layer {layer}.")
         return Findings(
             pd.DataFrame({"condition": names, "text": texts}), verdict, caption, notes=setup.notes()
@@ -207,13 +215,10 @@ def patch_many(
 
     calls = []
     for row in rows:
-        words = {name: row.cells[name] or None for name in ("source_word", "target_word")}
+        own: dict[str, Any] = dict(row.cells) | {"answers": row.cells["answers"].split("|")}
+        own |= {name: own[name] or None for name in ("source_word", "target_word")}
         try:
-            calls.append(
-                patch.prepare(
-                    **shared, **row.cells | words | {"answers": row.cells["answers"].split("|")}
-                )
-            )
+            calls.append(patch.prepare(**shared, **own))
         except ExplorerError as error:
             raise on_line(row, error) from None
 
@@ -259,9 +264,15 @@ def _pooled(name: str, rows: Sequence[user_tables.Record], results: Sequence[Res
     verdict = f"The mean effect is largest at layer {best['layer']}: {best['mean']:.2f} nats."
     if len(control):
         beating = int(((summary["p"] <= stats.ALPHA) & (summary["effect"] > 0)).sum())
-        verdict += f" {beating} of {len(rows)} prompts beat their control; chance would give {stats.ALPHA * len(rows):.1f}."
+        verdict += (
+            f" {beating} of {len(rows)} prompts beat their control; chance would give "
+            f"{stats.ALPHA * len(rows):.1f}."
+        )
     curve = headline(own["layer"], own["mean"], control["mean"] if len(control) else np.nan)
-    caption = f"Mean and standard deviation over the {len(rows)} prompts of {name}. The first of them: {results[0].caption}"
+    caption = (
+        f"Mean and standard deviation over the {len(rows)} prompts of {name}. The first of them: "
+        f"{results[0].caption}"
+    )
     notes = list(dict.fromkeys(note for result in results for note in result.notes))
     return Findings(
         table,

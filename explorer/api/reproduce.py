@@ -88,7 +88,10 @@ def _log_probability() -> dict[str, float]:
 
 
 def _case_study() -> dict[str, float]:
-    models = {"source_model": _published("deu_Latn"), "target_model": _published("fra_Latn")}
+    models: examples.Settings = {
+        "source_model": _published("deu_Latn"),
+        "target_model": _published("fra_Latn"),
+    }
     return {"share of “livre”": patch(**examples.PAPER | models, controls=0).table["share"].iloc[0]}
 
 

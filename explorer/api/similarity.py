@@ -55,7 +55,7 @@ def cka_pair(
     pair: Sequence[int] = (0, 1),
     across_layers: bool = False,
 ) -> Plan:
-    """One pair of `cka`'s sides in depth: all tests, and the sentences' agreement or their links."""
+    """One pair of `cka`'s sides in depth: all tests, and sentences' agreement or links."""
     setup = Setup(sides, corpus, level, n, pooling, protocol, seed, alignment, aligner, untrained)
     for number in pair:
         require_count("pair", number, 0, len(sides) - 1)
@@ -113,7 +113,8 @@ def cka_sizes(
         return Findings(
             table,
             f"Mean CKA at the last layer, matched against shuffled. {listed}.",
-            f"Goldfish models trained on {', '.join(by_size['size'])}. For the largest: {results[-1].caption}",
+            f"Goldfish models trained on {', '.join(by_size['size'])}. For the largest: "
+            f"{results[-1].caption}",
             {"by_size": by_size},
             {name: results[0].values[name] for name in ("labels", "measure")},
             list(dict.fromkeys(note for result in results for note in result.notes)),

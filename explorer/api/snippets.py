@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.api.commands import COMMANDS, OPTIONS, flag
+from explorer.data.text import normalise, word_choices
 from explorer.data.user_files import UPLOAD
 
 Call = dict[str, Any]  # function and settings; a setting may itself be a call
@@ -33,6 +34,11 @@ def command(call: Call) -> str:
         words = []
         for name, value in _changed(call).items():
             option = OPTIONS[name]
+            if name.endswith("_word") and isinstance(
+                value, int
+            ):  # a command names a word by its text
+                prompt = normalise(call["settings"][name.replace("word", "prompt")])
+                value = list(word_choices(prompt))[value]
             for item in value if option.repeated_as else [value]:
                 if option.kind == "result":
                     file = f"{item['function']}-{next(numbers)}.json"

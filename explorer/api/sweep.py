@@ -51,10 +51,11 @@ def sweep(
         through = f", through {fitting.description}" if fitting else ""
         return (
             f"Concept sweep from {source.label} ({languages.name(codes[0])}) into {target.label} "
-            f"({languages.name(codes[1])}){through}, on {count:,} items of {table.name}, seed {seed}. "
-            "The concept's last token is replaced at one layer; the value is the change in the "
-            "log-probability of the rest of the sentence. Controls: the wrong and a shuffled concept. "
-            "Tests are paired, two-sided, clustered by concept and Holm-corrected."
+            f"({languages.name(codes[1])}){through}, on {count:,} items of {table.name}, seed "
+            f"{seed}. The concept's last token is replaced at one layer; the value is the change "
+            "in the log-probability of the rest of the sentence. Controls: the wrong and a "
+            "shuffled concept. Tests are paired, two-sided, clustered by concept and "
+            "Holm-corrected."
         )
 
     def compute() -> Findings:

@@ -31,10 +31,14 @@ def compare_weights(source_model: Name, target_model: Name, *, seed: int = 0) ->
             if shared
             else "That gives no sign of a shared origin."
         )
-        verdict = f"The weights correlate at {mean:z.3f} on average; shuffled, at most {control:.3f}. {ruling}"
+        verdict = (
+            f"The weights correlate at {mean:z.3f} on average; shuffled, at most {control:.3f}. "
+            f"{ruling}"
+        )
         caption = (
-            f"Pearson correlation between the weight matrices of {models[0].label} and {models[1].label}, "
-            f"averaged within each block ({len(matrices)} matrices). Control: one side's entries shuffled, seed {seed}."
+            f"Pearson correlation between the weight matrices of {models[0].label} and "
+            f"{models[1].label}, averaged within each block ({len(matrices)} matrices). Control: "
+            f"one side's entries shuffled, seed {seed}."
         )
         return Findings(
             table, verdict, caption, {"matrices": matrices}, {"correlation": float(mean)}
@@ -70,5 +74,6 @@ def _correlations(models: list[ModelFiles], seed: int) -> pd.DataFrame:
 
 def _other_shape(models: list[ModelFiles]) -> ExplorerError:
     return ExplorerError(
-        f"{models[0].label} and {models[1].label} differ in shape, so their weights cannot be compared."
+        f"{models[0].label} and {models[1].label} differ in shape, so their weights cannot be "
+        "compared."
     )

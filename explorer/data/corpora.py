@@ -1,4 +1,4 @@
-"""Parallel text: FLORES-200, the parallel treebanks, the starter corpus, a hub data set or a file."""
+"""Parallel text: FLORES-200, parallel treebanks, the starter corpus, a hub data set or a file."""
 
 import io
 import os
@@ -43,7 +43,7 @@ class Corpus:
         return {"corpus": self.name, "rows": len(self), "sha256": cache.digest(self.columns)}
 
     def sample(self, n: int, seed: int, among_first: int | None = None) -> np.ndarray:
-        """Row numbers. They do not depend on the languages, so adding one keeps the others' work."""
+        """Row numbers, the same for any languages, so that adding one keeps the others' work."""
         pool = min(len(self), among_first) if among_first and n <= among_first else len(self)
         return np.random.RandomState(seed).permutation(pool)[:n]
 

@@ -85,7 +85,7 @@ def find_word(text: str, word: str | int) -> Span:
 
 
 def counterpart(text: str, word: str | int, other: str) -> str | None:
-    """The word of another text that stands in this word's place, if all before or after it is the same."""
+    """The other text's word in this one's place, if all before or after it is the same."""
     text, other = normalise(text), normalise(other)
     try:
         end = find_word(text, word)[1]

@@ -19,7 +19,6 @@ from explorer.errors import ExplorerError, Unavailable
 
 SERVER = "https://raw.githubusercontent.com/UniversalDependencies"
 OTHER_RELEASE = "r2.16"  # for a treebank that is named but not pinned
-_USUAL_FILE_BYTES = 5 * 10**6
 _REPOSITORY = re.compile(r"UD_([A-Za-z_]+)-([A-Za-z0-9]+)")
 
 
@@ -137,21 +136,32 @@ def _by_repository(name: str) -> Treebank:
     for row in facts.rows("treebanks"):
         if row["repository"] == name:
             return pinned(row["language"], row["collection"])
+    if settings.hosted_models():
+        raise ExplorerError("This server fetches the pinned treebanks only. Upload yours instead.")
     language_name, title = name.removeprefix("UD_").split("-")
     language = languages.find(language_name)
     aliases = next(
         (r["aliases"] for r in facts.rows("languages") if r["code"] == language.code), ""
     )
     prefix = next((code for code in aliases.split() if len(code) == 2), language.code[:3])
-    downloads.require_consent(name, 3 * _USUAL_FILE_BYTES)
-    paths = []
-    for part in ("dev", "test", "train"):
-        file = f"{prefix}_{title.lower()}-ud-{part}.conllu"
-        place = f"{name}/{OTHER_RELEASE}/{file}"
-        try:
-            remote = downloads.Remote(name, f"{SERVER}/{place}", place, _USUAL_FILE_BYTES)
-            paths.append(_in_data_folder("ud", name, file) or downloads.fetch(remote))
-        except Unavailable as error:
-            if part == "test" or "404" not in str(error):  # only the test file always exists
-                raise
-    return Treebank(name, _read(paths), language.code, OTHER_RELEASE)
+    files = [f"{prefix}_{title.lower()}-ud-{part}.conllu" for part in ("dev", "test", "train")]
+    places = [f"{name}/{OTHER_RELEASE}/{file}" for file in files]
+    paths = [_in_data_folder("ud", name, file) for file in files]
+    if any(paths):
+        return Treebank(name, _read(filter(None, paths)), language.code)
+    # Which parts a treebank has is learnt once; the marker says that all of them are here.
+    complete = downloads.folder() / name / OTHER_RELEASE / "complete"
+    if not complete.exists():
+        downloads.require_consent(
+            name, lambda: sum(downloads.size_at(f"{SERVER}/{place}") for place in places)
+        )
+        for place in places:
+            try:
+                downloads.fetch(downloads.Remote(name, f"{SERVER}/{place}", place, None))
+            except Unavailable as error:
+                if "-test." in place or "404" not in str(error):  # only the test file always exists
+                    raise
+        complete.touch()
+    return Treebank(
+        name, _read(sorted(complete.parent.glob("*.conllu"))), language.code, OTHER_RELEASE
+    )

@@ -62,7 +62,7 @@ def category_named(name: str) -> str:
 
 
 def labels(upos: str, features: Mapping[str, str]) -> dict[str, str]:
-    """A word's value in each category. A multi-valued feature matches no rule, so it is left out."""
+    """A word's value in each category. A multi-valued feature matches no rule and is left out."""
     found = [
         {category: values[features[feature]]}
         for category, feature, values in _RULES

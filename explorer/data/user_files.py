@@ -41,6 +41,10 @@ def keep_upload(contents: Mapping[str, bytes]) -> str:
     files = {re.sub(r"^\.|[/\\\0]", "_", name)[-120:]: data for name, data in contents.items()}
     digests = sorted((name, hashlib.sha256(data).hexdigest()) for name, data in files.items())
     folder = _uploads() / hashlib.sha256(repr(digests).encode()).hexdigest()[:32]
+    if settings.hosted_models() and not folder.exists():
+        kept = sum(file.stat().st_size for file in _uploads().rglob("*") if file.is_file())
+        if kept > limits.HOSTED_UPLOAD_BYTES:
+            raise ExplorerError("This server has no room for more uploads. Ask its host.")
     inner = folder if len(files) == 1 else folder / "files"
     try:
         inner.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,6 @@ GIT_BLOBS = {
     "de": "f3b2e4606c3a3c836e62b1e2ef58a642e4c0101b",
     "fr": "f26634d0abda76c06eb6db50b99d3503cad11274",
 }
-_USUAL_BYTES = 6 * 10**6
 _SENTENCES = ("acceptable_sent", "unacceptable_sent")
 _LEAST_AGREEMENT = 0.8
 
@@ -102,7 +101,7 @@ def _records(language: str) -> Records:
         _parse(path)
 
     title, place = f"XCOMPS {languages.name(language)}", f"{COMMIT}/data/{name}"
-    remote = downloads.Remote(title, f"{SERVER}/{place}", f"xcomps/{place}", _USUAL_BYTES)
+    remote = downloads.Remote(title, f"{SERVER}/{place}", f"xcomps/{place}", None)
     return _parse(downloads.fetch(remote, check))
 
 

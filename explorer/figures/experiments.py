@@ -169,7 +169,11 @@ def traps(found: Findings, width: int) -> Spec:
     layers = [
         mark("bar", rows, place | {"color": colour}),
         mark(
-            "text", labels, place | {"text": category("text")}, align="left", dx=4, color=style.GREY
+            "text",
+            labels,
+            place | {"text": category("text")},
+            align="left",
+            dx=4,
         ),
     ]
     return style.panel(layers, max(160, width - 240), 26 * len(rows))

@@ -46,7 +46,7 @@ def chart(
 ) -> Spec:
     """`cells` has column, row and value, and perhaps `marked` for an orange square."""
     labels = min(150, 7 * max(map(len, rows))) + 16 + 20 * bool(y_title)
-    step = min(72.0, max(width - labels, 120) / len(columns))
+    step = min(100.0, max(width - labels, 120) / len(columns))
     height = row_height or min(step, 52.0)
     slanted = 7.5 * max(map(len, columns)) > step
 

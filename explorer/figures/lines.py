@@ -1,5 +1,6 @@
 """Curves with their bands and baselines."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,12 +9,14 @@ import pandas as pd
 from explorer.figures import style
 from explorer.figures.style import Spec, category, mark, quantity
 
+BAND_LOOKS = ("Grey band", "Dotted outline", "Thin outline")
+
 
 @dataclass(frozen=True)
 class Axes:
     y_title: str
     x_title: str = "Layer"
-    y_format: str = "~g"
+    y_format: str = "~f"
     y_domain: tuple[float, float] | None = None
     log_x: bool = False
 
@@ -32,7 +35,7 @@ def chart(
 ) -> Spec:
     """`curves` has series, x and y, and perhaps low, high and significant.
 
-    The series named in `controls` are grey. `bands` (series, x, low, high) are controls too;
+    The series named in `controls` are grey. `bands` (kind, series, x, low, high) are controls too;
     `baselines` (series, y) are dashed. `key` says in words what those marks are.
     """
     names = list(dict.fromkeys(curves["series"]))
@@ -48,8 +51,7 @@ def chart(
 
     layers = []
     if bands is not None and len(bands):
-        encoding = spread | {"detail": category("series")}
-        layers.append(mark("area", bands, encoding, color=style.GREY, opacity=0.22, clip=True))
+        layers += _control_bands(bands, spread)
     if "low" in curves and curves["low"].notna().any():
         known = curves.dropna(subset="low")
         layers.append(mark("area", known, spread | {"color": colour}, opacity=0.15, clip=True))
@@ -86,10 +88,28 @@ def chart(
             )
         )
 
-    subtitle = list(key) if 7 * len("   ".join(key)) > width else ["   ".join(key)]
+    subtitle = ["   ".join(key)]
+    if 6 * len(subtitle[0]) > width - 70:
+        subtitle = [
+            line for part in key for line in textwrap.wrap(part, max(20, (width - 70) // 6))
+        ]
     heading = {"text": title, "subtitle": subtitle} if key else title
     spec = style.panel(layers, width - 70, height or min(270, 0.55 * width), heading)
     return spec | {"usermeta": {"stretches": True}}
+
+
+def _control_bands(bands: pd.DataFrame, spread: Spec) -> list[Spec]:
+    """The first kind is filled, and further kinds are outlined, so that they can be told apart."""
+    looks = [{"fillOpacity": 0.22}] + [
+        {"fillOpacity": 0, "stroke": style.GREY, "strokeWidth": 1, "strokeDash": dash}
+        for dash in ([1, 2], [1, 0])
+    ]
+    encoding = spread | {"detail": category("series")}
+    kinds = zip(bands.groupby("kind", sort=False), looks, strict=False)
+    return [
+        mark("area", rows, encoding, fill=style.GREY, opacity=1, clip=True, **look)
+        for (_, rows), look in kinds
+    ]
 
 
 def _x(values: pd.Series, axes: Axes, width: int) -> Spec:

@@ -75,30 +75,29 @@ def transfer(found: Findings, width: int, order: str = "family") -> Spec:
     table, labels = found.tables["transfer"], row_labels(found)
     if table.empty:
         raise ExplorerError("Transfer is measured for the atlas's 50 neurons: set k to 50.")
-    cells = table[["nmi", "random"]].assign(
-        row=table["probe"].map(labels),
-        column=table["neurons"].map(labels),
-        value=table["nmi"] - table["random"],
-        marked=table["above_random"],
+    cells = pd.DataFrame(
+        {
+            "row": table["probe"].map(labels),
+            "column": table["neurons"].map(labels),
+            "value": table["nmi"],
+            "marked": table["above_random"],
+        }
     )
+    random = cells.assign(
+        column="Random neurons", value=table["random"], marked=False
+    ).drop_duplicates("row")
     names = [name for name in _order(found, order) if name in set(cells["row"])]
-    colours = Colours("NMI gained over random neurons", 0, max(0.05, float(cells["value"].max())))
     spec = heatmaps.chart(
-        cells,
+        pd.concat([random, cells], ignore_index=True),
+        ["Random neurons", *names],
         names,
-        names,
-        colours,
+        Colours("Test NMI (below 0 drawn as 0)", 0, max(0.1, float(cells["value"].max()))),
         width,
         x_title="Whose neurons",
         y_title="Whose probe and words",
-        hover=["nmi", "random"],
     )
-    return spec | {
-        "title": {
-            "text": found.values["title"],
-            "subtitle": "Orange square: above 95% of random sets.",
-        }
-    }
+    key = "Orange square: above 95% of random sets."
+    return spec | {"title": {"text": found.values["title"], "subtitle": key}}
 
 
 def probe(found: Findings, width: int, measure: str = "nmi") -> Spec:
@@ -114,7 +113,7 @@ def probe(found: Findings, width: int, measure: str = "nmi") -> Spec:
         Axes(
             "Test accuracy" if accuracy else "Test NMI",
             "Neurons used (k)",
-            ".0%" if accuracy else "~g",
+            ".0%" if accuracy else "~f",
         ),
         width,
         controls=["random neurons", "shuffled labels"],
@@ -229,7 +228,7 @@ def _dumbbells(
 def genus(found: Findings, width: int) -> Spec:
     key = "Filled: within a genus. Hollow: across genera."
     return _dumbbells(
-        found.tables["genus"], "within", "outside", "Mean share of neurons (%)", key, width, "~g"
+        found.tables["genus"], "within", "outside", "Mean share of neurons (%)", key, width, "~f"
     )
 
 

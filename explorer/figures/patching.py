@@ -25,8 +25,9 @@ def _bands(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, list[str]]:
     groups = drawn.groupby(["condition", "answer", "layer"], sort=False)[column]
     band = pd.DataFrame({"low": groups.quantile(0.05), "high": groups.quantile(0.95)}).reset_index()
     band = band.assign(series=band["condition"] + band["answer"], x=band["layer"])
-    kinds = " and of ".join(CONTROL_NAMES[kind] for kind in drawn["condition"].unique())
-    return band[["series", "x", "low", "high"]], [f"Grey: middle 90% of {kinds}."]
+    looks = zip(lines.BAND_LOOKS, drawn["condition"].unique(), strict=False)
+    key = [f"{look}: middle 90% of {CONTROL_NAMES[kind]}." for look, kind in looks]
+    return band.rename(columns={"condition": "kind"})[["kind", "series", "x", "low", "high"]], key
 
 
 def _curves(found: Findings, table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -90,7 +91,6 @@ def bars(found: Findings, width: int, layer: int | None = None) -> Spec:
             place | {"text": quantity("share", format=".1%")},
             align="left",
             dx=4,
-            color=style.GREY,
         ),
     ]
     return style.panel(layers, width - 90, 24 * len(rows))
@@ -99,10 +99,10 @@ def bars(found: Findings, width: int, layer: int | None = None) -> Spec:
 def next_tokens(found: Findings, width: int) -> Spec:
     rows = found.tables["next_tokens"]
     rows = rows[rows["rank"] <= (5 if width > style.NARROW else 3)]
-    percent = rows["probability"].map("{:.0%}".format)
     rows = rows.assign(
         patch=rows["layer"].fillna(0).map(lambda layer: f"{layer:.0f}" if layer else "none"),
-        text=rows["token"].str.strip().str.slice(0, 14) + "  " + percent,
+        text=rows["token"].str.strip().str.slice(0, 12).replace("", "␣"),
+        percent=rows["probability"].map(lambda p: f"{p:.0%}" if p >= 0.005 else "<1%"),
         ink=(rows["probability"] > 0.55).map({True: "white", False: "black"}),
     )
     place = {
@@ -118,6 +118,7 @@ def next_tokens(found: Findings, width: int) -> Spec:
         scale={"domain": [0, 1], "range": ["#F2F7FB", style.BLUE], "interpolate": "rgb"},
         legend=None,
     )
+    inked = place | {"fill": category("ink", scale=None)}
     layers = [
         mark(
             "rect",
@@ -125,7 +126,8 @@ def next_tokens(found: Findings, width: int) -> Spec:
             place | {"color": fill, "tooltip": style.tooltip(rows, "token", "probability")},
             stroke="white",
         ),
-        mark("text", rows, place | {"text": category("text"), "fill": category("ink", scale=None)}),
+        mark("text", rows, inked | {"text": category("text")}, align="right", dx=14),
+        mark("text", rows, inked | {"text": category("percent")}, align="left", dx=19, fontSize=11),
     ]
     return style.panel(layers, width - 70, 22 * rows["patch"].nunique())
 
@@ -192,7 +194,5 @@ def texts(found: Findings, width: int) -> Spec:
         "text": category("text"),
     }
     rows["text"] = "… " + rows["text"].str.replace("\n", "↵")
-    words = mark(
-        "text", rows, place, align="left", fontSize=14, color=style.BLUE, limit=width - 130
-    )
+    words = mark("text", rows, place, align="left", fontSize=14, limit=width - 130)
     return style.panel([words], width - 120, 30 * len(rows))

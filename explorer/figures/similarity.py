@@ -177,7 +177,6 @@ def tree(found: Findings, width: int, layer: int | None = None) -> Spec:
             place | {"text": category("label")},
             align="left",
             dx=6,
-            color=style.GREY,
             fontSize=13,
         ),
     ]
@@ -229,7 +228,7 @@ def layers(found: Findings, width: int) -> Spec:
         )
         columns, rows = (list(cells[axis].unique()) for axis in ("column", "row"))
         colours = Colours(found.values["measure"], 0, 1)
-        titles = {
+        titles: Spec = {
             "title": MEASURES[measure],
             "x_title": f"Layer: {second}",
             "y_title": f"Layer: {first}",
@@ -238,7 +237,7 @@ def layers(found: Findings, width: int) -> Spec:
             heatmaps.chart(
                 cells, columns, rows[::-1], colours, width / across - 20, row_height=22, **titles
             )
-        )  # type: ignore[arg-type]
+        )
     return style.arranged(panels, across)
 
 
@@ -278,7 +277,6 @@ def links(found: Findings, width: int, sentence: int | None = None) -> Spec:
                 encoding,
                 align=align,
                 fontSize=14,
-                color=style.GREY,
             )
         )
     return style.panel(

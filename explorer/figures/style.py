@@ -24,6 +24,7 @@ SHAPES = (
     "triangle-right",
 )
 GREY = "#8A8A8A"
+KEY_GREY = "#7A7A7A"
 BLUE, ORANGE = COLOURS[:2]
 COLUMN_INCHES = {1: 3.3, 2: 6.9}
 PIXELS_PER_INCH = 110  # 12-pixel labels print at about 8 points
@@ -53,7 +54,7 @@ _CONFIG = {
         "frame": "group",
         "offset": 8,
         "subtitleFontSize": 12,
-        "subtitleColor": GREY,
+        "subtitleColor": KEY_GREY,
     },
     "text": {"fontSize": 12},
     "concat": {"spacing": 24},
@@ -115,7 +116,7 @@ def finished(spec: Spec, title: str | None, x_title: str | None, y_title: str | 
     if title:
         spec["title"] = {"text": title, **({"subtitle": key} if key else {})}
     elif key and not own["text"]:  # Vega-Lite drops a subtitle that has no title
-        spec["title"] = {"text": key, "fontSize": 12, "fontWeight": "normal", "color": GREY}
+        spec["title"] = {"text": key, "fontSize": 12, "fontWeight": "normal", "color": KEY_GREY}
     return {"$schema": "https://vega.github.io/schema/vega-lite/v6.json", **spec, "config": _CONFIG}
 
 

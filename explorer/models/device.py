@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from explorer import settings
 from explorer.errors import ExplorerError
 
-_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")  # type: ignore[no-untyped-call]
+_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -87,12 +87,12 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 
 
 def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None, gelu: str | None) -> Tensor:
-    fused = ("none", [], "") if gelu is None else ("gelu", [], gelu)
+    fused: tuple[str, list[float], str] = ("none", [], "") if gelu is None else ("gelu", [], gelu)
     return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *fused)
 
 
 class FastLinear(nn.Module):
-    """A linear layer that multiplies in `dtype`. For oneDNN its weights are packed once, at first use."""
+    """A linear layer that multiplies in `dtype`. Its weights are packed for oneDNN at first use."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()

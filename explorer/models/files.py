@@ -143,7 +143,7 @@ def _download(name: str) -> None:
         downloads.require_consent(label, sum(sizes.values()))
         with progress.stage(f"Downloading {label}", sum(sizes.values()), "B") as advance:
 
-            class Relay(hub.utils.tqdm):  # type: ignore[misc,name-defined]
+            class Relay(hub.utils.tqdm):  # type: ignore[name-defined]
                 def __init__(self, **options: Any) -> None:
                     super().__init__(**options | {"disable": True})
 

@@ -108,8 +108,8 @@ def _reading(files: ModelFiles) -> Iterator[None]:
     logging = transformers.utils.logging
     with cache.only_thread_on("transformers"):
         verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-        logging.set_verbosity(logging.ERROR)
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
         try:
             yield
         except (ExplorerError, torch.OutOfMemoryError):
@@ -122,4 +122,4 @@ def _reading(files: ModelFiles) -> Iterator[None]:
         finally:
             logging.set_verbosity(verbosity)
             if bars:
-                logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+                logging.enable_progress_bar()

@@ -87,7 +87,7 @@ class Network:
         self.shares_rows = False  # else each sequence runs whole, in a padded batch
 
         for layer, block in enumerate(self._find_blocks(), start=1):
-            block.forward = partial(self._run_block, layer, block.forward)  # type: ignore[method-assign]
+            block.forward = partial(self._run_block, layer, block.forward)
         tested = module.config.model_type in _TESTED_ON_ROWS
         self._choose_layout(tested)
         if tested or dtype != torch.float32:

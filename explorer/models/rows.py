@@ -59,7 +59,7 @@ class Rows:
         return cls(np.concatenate(sequences), positions, tiles, device)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        """From [1, head, row, channel], for the rows that have joined, to [1, row, head, channel]."""
+        """From [1, head, row, channel], of the rows that have joined, to [1, row, head, channel]."""
         joined = query.shape[2]
         tiles = int(np.searchsorted(self._first_rows, joined))
         queries = self._queries[:tiles].clamp(max=joined - 1)
@@ -67,7 +67,7 @@ class Rows:
 
         def tiled(states: Tensor, rows: Tensor) -> Tensor:
             picked = states[0].transpose(0, 1).index_select(0, rows.flatten())
-            return picked.unflatten(0, rows.shape).transpose(1, 2)  # type: ignore[no-any-return,no-untyped-call]
+            return picked.unflatten(0, rows.shape).transpose(1, 2)
 
         mixed = scaled_dot_product_attention(
             tiled(query, queries),

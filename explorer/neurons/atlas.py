@@ -56,7 +56,7 @@ def shipped(model: str) -> Study | None:
 
 
 def is_weak(entry: Entry, k: int) -> bool:
-    """Whether a probe barely beats guessing from the class sizes, so that its neurons mean little."""
+    """Whether a probe barely beats guessing from the class sizes: then its neurons mean little."""
     gain = entry["accuracy"][k - 1] - entry["majority"]
     return bool(entry["nmi"][k - 1] < WEAK_NMI or gain < WEAK_ACCURACY_GAIN)
 

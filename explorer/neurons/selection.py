@@ -53,7 +53,7 @@ def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def nmi(logits: Tensor, labels: Tensor) -> Tensor:
-    """Normalised mutual information: 1 - cross-entropy / the labels' entropy. It can be negative."""
+    """Normalised mutual information: 1 - cross-entropy / the labels' entropy."""
     words = torch.arange(len(labels), device=labels.device)
     cross_entropy = -logits.log_softmax(dim=-2)[..., labels, words].mean(dim=-1)
     return 1 - cross_entropy / torch.special.entr(labels.bincount() / len(labels)).sum()

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import cachetools
 import numpy as np
@@ -20,7 +21,7 @@ from explorer.models.tokenizer import Tokenizer
 from explorer.patching.prompts import Prompt
 
 _guard = threading.Lock()
-_recent: cachetools.LRUCache[object, Tensor] = cachetools.LRUCache(
+_recent: cachetools.LRUCache[Any, Tensor] = cachetools.LRUCache(
     100_000_000, getsizeof=lambda state: state.nbytes
 )
 
@@ -28,7 +29,7 @@ _recent: cachetools.LRUCache[object, Tensor] = cachetools.LRUCache(
 def unrelated(
     model: Model, source: Prompt, sentences: Sequence[str], count: int, site: Site, seed: int
 ) -> Tensor:
-    """[layer, control, channel]: each at a word's end inside another sentence, near the position."""
+    """[layer, control, channel]: each at a word's end in another sentence, near the position."""
     # Each prompt gets its own draw: one unlucky draw would otherwise skew every p-value alike.
     random = np.random.default_rng(int(cache.digest(seed, source.tokens.ids)[:16], 16))
     following = len(source.tokens) - len(model.tokenizer.closing) - 1 - source.position

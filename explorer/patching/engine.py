@@ -196,7 +196,7 @@ def _run_pieces(network: Network, pieces: Sequence[_Piece], site: Site, top: int
 
 
 def _tiles(piece: _Piece, row_of: np.ndarray, variant: np.ndarray, token: np.ndarray) -> list[Tile]:
-    """Each tile holds whole variants. A row sees its variant's own copy of a token, if it has one."""
+    """Each tile holds whole variants. A row sees its variant's own copy of a token, if any."""
     counts = piece.copies.sum(axis=1)
     group = ((counts.cumsum() - 1) // _ROWS_PER_TILE)[variant]
     tiles = []

@@ -77,7 +77,8 @@ def question(model: Model, typed: str, answers: Sequence[str], word: str | int |
     asked = prompt(model, typed, word, "target")
     if not model.network.causal and asked.blank is None:
         raise ExplorerError(
-            f"{model.label} fills in a blank: put {BLANK} in the target prompt where the answer goes."
+            f"{model.label} fills in a blank: put {BLANK} in the target prompt where the answer "
+            "goes."
         )
     scored = _answer_ids(model, asked, answers)
     ids = list(scored.values())

@@ -84,7 +84,7 @@ def _step(
 def _carried(
     needs: Sequence[tuple[Bridge, Place | None]],
 ) -> dict[tuple[Bridge, Place | None], Tensor]:
-    found = {}
+    found: dict[tuple[Bridge, Place | None], Tensor] = {}
     for route in dict.fromkeys(route for route, _ in needs):
         places = list(dict.fromkeys(place for other, place in needs if other == route and place))
         states = route.carry(route.read(places)).unbind(dim=1)

@@ -17,7 +17,7 @@ def by_layer(deltas: np.ndarray, conditions: Sequence[str], clusters: np.ndarray
 
 
 def by_band(deltas: np.ndarray, conditions: Sequence[str], clusters: np.ndarray) -> pd.DataFrame:
-    """Each item's mean over a third of the layers. `positive` averages the layers, as the paper's does."""
+    """Of each item's mean over a third of the layers. `positive` is the layers' average."""
     thirds = [third for third in np.array_split(np.arange(deltas.shape[2]), 3) if len(third)]
     means, positive = (
         np.stack([values[..., third].mean(axis=2) for third in thirds], axis=2)

@@ -73,7 +73,7 @@ class Comparison:
         return [alignment.words_of(texts, self.recipe.splitter) for texts in self.texts]
 
     def links(self, a: int, b: int) -> tuple[Links, int]:
-        """The links between real words that have vectors, and how many were lost for lack of one."""
+        """The links between real words that have vectors, and how many lacked a vector."""
         aligner = None if self.texts[a] == self.texts[b] else self.aligner
         links = alignment.align(aligner, self.words[a], self.words[b], self.method)
         wanted = np.isin(links.sentence, self.rows)

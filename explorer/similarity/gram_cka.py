@@ -1,4 +1,4 @@
-"""Linear CKA from Gram matrices, for all pairs of sides at once. For sentences, where n is small."""
+"""Linear CKA from Gram matrices, for all pairs of sides at once. For sentences: n is small."""
 
 import numpy as np
 import torch

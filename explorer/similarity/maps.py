@@ -136,7 +136,7 @@ def _picture(source: Tensor, mapped: Tensor, target: Tensor) -> Tensor:
     """[source, mapped or target, word, 2], in the plane in which the target's words spread most."""
     centre = target.mean(dim=0)
     plane = torch.linalg.svd(target - centre, full_matrices=False)[2][:2].T
-    # Unmapped states keep their coordinates (cut or padded), and get the target's centre and spread.
+    # Unmapped states keep their coordinates (cut or padded), at the target's centre and spread.
     plain = torch.nn.functional.pad(source - source.mean(dim=0), (0, len(centre) - source.shape[1]))
     plain *= (target - centre).norm() / plain.norm()
     return torch.stack([plain, mapped - centre, target - centre])[:, :_PICTURED] @ plane

@@ -13,8 +13,16 @@ from explorer.similarity.comparison import Comparison
 from explorer.similarity.feature_cka import Features
 
 COLUMNS = (
-    "matched", "shuffled", "length_matched", "low", "high", "p", "neighbours", "neighbours_chance", "n",
-)  # fmt: skip
+    "matched",
+    "shuffled",
+    "length_matched",
+    "low",
+    "high",
+    "p",
+    "neighbours",
+    "neighbours_chance",
+    "n",
+)
 _WORDS_FOR_NEIGHBOURS = 1000
 _SHUFFLES_PER_TURN = 20
 

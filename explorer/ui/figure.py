@@ -79,6 +79,7 @@ def _takes_clicks(spec: dict[str, Any]) -> bool:
 def _draw(spec: dict[str, Any], **options: Any) -> None:
     stretches = spec.get("usermeta", {}).get("stretches")
     spec["autosize"] = {"type": "fit-x" if stretches else "pad", "contains": "padding"}
+    spec["config"] = spec["config"] | {"text": {"color": "currentColor"}}  # follows the theme
     spec["padding"] = spec["config"]["padding"]
     st.vega_lite_chart(spec=spec, width="stretch" if stretches else "content", **options)
 
@@ -105,10 +106,10 @@ def _export(
     with left:
         widths = {1: "One column", 2: "Two columns"}
         columns = st.segmented_control(
-            "Width", widths, default=2, required=True, format_func=widths.get
+            "Width", widths, default=2, required=True, format_func=widths.__getitem__
         )
         labels = {"title": "Title", "x_title": "Horizontal axis", "y_title": "Vertical axis"}
-        titles = {
+        titles: dict[str, Any] = {
             key: st.text_input(label, placeholder="As shown") or None
             for key, label in labels.items()
         }
@@ -119,7 +120,7 @@ def _export(
             tables.index(table),
             lambda t: (t or "main table").replace("_", " ").capitalize(),
         )
-    export = partial(
+    export: Callable[[str], bytes] = partial(
         result.export, view=view, columns=columns or 2, table=table, **titles, **options
     )
     drawn = False
@@ -150,6 +151,10 @@ def _export(
 
 def _pins(result: Result) -> dict[str, Result]:
     return st.session_state.setdefault("pins", {}).setdefault(compare.axes_of(result), {})
+
+
+def _unpin(pins: dict[str, Result], label: str) -> None:
+    pins.pop(label, None)
 
 
 def _pin_button(result: Result, name: str) -> None:
@@ -186,7 +191,7 @@ def pinned(result: Result, name: str = "pinned") -> None:
                 key=f"{name}-{label}",
                 type="tertiary",
                 help="Remove",
-                on_click=pins.pop,
-                args=[label, None],
+                on_click=partial(_unpin, pins),
+                args=[label],
             )
             text.prose(f"{label}. {run.caption}", "note")

@@ -1,6 +1,6 @@
 """A page's inputs. They live in the session and in the address, so a link restores them.
 
-Streamlit's own binding would put labels in the address, and those may change. This puts codes there.
+The address holds codes. Streamlit's own binding would put labels there, and those may change.
 """
 
 import math

@@ -33,4 +33,4 @@ def argument(inputs: Inputs) -> dict[str, Any] | None:
     if not inputs["mapped"]:
         return {"map": None}
     result = fitted(inputs)
-    return result and {"map": result}
+    return {"map": result} if result else None

@@ -5,6 +5,7 @@ import streamlit as st
 from explorer.api import atlas, neurons
 from explorer.api.result import Result
 from explorer.data import languages, treebanks
+from explorer.data.unimorph import CATEGORIES
 from explorer.figures.neurons import row_labels
 from explorer.ui import figure, pickers, running, text
 from explorer.ui.figure import MAIN
@@ -18,11 +19,29 @@ _ANALYSES = {
     "correlations": "Correlations",
 }
 _ABOUT = {
-    "table_1": "The share of language pairs whose overlap is significant after Holm's correction, beside the paper's Table 1.",
-    "distributions": "The paper's Figures 1 and 5: how the overlap spreads over language pairs, for each category and encoder.",
+    "table_1": (
+        "The share of language pairs whose overlap is significant after Holm's correction, "
+        "beside the paper's Table 1."
+    ),
+    "distributions": (
+        "The paper's Figures 1 and 5: how the overlap spreads over language pairs, for each "
+        "category and encoder."
+    ),
     "genus": "The paper's Figure 3: the mean overlap within a genus, and across genera.",
-    "correlations": "The paper's Figure 4: Spearman correlations of the overlap with a category's number of values, URIEL's syntactic similarity, and the size of the pre-training data.",
+    "correlations": (
+        "The paper's Figure 4: Spearman correlations of the overlap with a category's number of "
+        "values, URIEL's syntactic similarity, and the size of the pre-training data."
+    ),
 }
+
+
+def category_names(model: str) -> dict[str, str]:
+    """All 14, saying which have too few languages in the atlas for a matrix."""
+    study = neurons.shipped_study(model)
+    return {
+        name: name + " (too little data)" * bool(study and len(study.of(name)) < 2)
+        for name in CATEGORIES
+    }
 
 
 def treebank_names() -> dict[str, str]:
@@ -58,7 +77,8 @@ def _shared_neurons(inputs: Inputs, result: Result) -> None:
     ].iloc[0]
     st.subheader(text.plain(" and ".join(names)))
     text.prose(
-        f"They share {cell['shared']} neurons (p = {cell['p_holm']:.2g} after Holm). Click a cell above for another pair, or a neuron below for its other uses."
+        f"They share {cell['shared']} neurons (p = {cell['p_holm']:.2g} after Holm). Click a cell "
+        "above for another pair, or a neuron below for its other uses."
     )
     ranks = (
         result.ranks[result.ranks["language"].isin(pair)]
@@ -123,14 +143,16 @@ def _uses(inputs: Inputs, result: Result, neuron: int) -> None:
 
 def transfer(inputs: Inputs, result: Result) -> None:
     text.prose(
-        "How well does each language's probe do when it may use only another language's 50 neurons? The colour is its NMI above that with 50 random neurons."
+        "How well does each language's probe do when it may use only another language's 50 "
+        "neurons? The colour is its NMI; the first column is the control, 50 random neurons."
     )
     figure.show(result, "transfer", "transfer", order=inputs["order"], table="transfer")
     foreign = result.transfer.query("probe != neurons")
     if len(foreign):
         text.prose(
-            f"Another language's neurons give NMI {foreign['nmi'].mean():.2f} on average, against {foreign['random'].mean():.2f} for random ones. "
-            f"They beat 95% of random sets in {foreign['above_random'].mean():.0%} of the pairs.",
+            f"Another language's neurons give a median NMI of {foreign['nmi'].median():.2f}, "
+            f"against {foreign['random'].median():.2f} for random ones. They beat 95% of random "
+            f"sets in {foreign['above_random'].mean():.0%} of the pairs.",
             "verdict",
         )
 
@@ -161,7 +183,8 @@ def probe(inputs: Inputs, layer: int | None) -> bool:
     """Whether there is a probe to add to the matrix."""
     if not inputs["treebank"]:
         text.prose(
-            "Choose or upload a treebank on the left. Its probe is drawn here, and joins the matrix as a new row."
+            "Choose or upload a treebank on the left. Its probe is drawn here, and joins the "
+            "matrix as a new row."
         )
         return False
     result = running.long(

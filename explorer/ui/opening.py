@@ -41,7 +41,11 @@ def _models_in(values: Values) -> list[str]:
 def models(linked: Values, wanted: Values, *fallbacks: Values) -> Values:
     """The first of these whose models can be had. Models that a link names are never replaced."""
     if _models_in(linked):
-        return {}
+        roles = [role for role in ("source", "target") if f"{role}_model" in linked]
+        own = {
+            f"{role}_language": catalogue.own_language(linked[f"{role}_model"]) for role in roles
+        }
+        return {name: language for name, language in own.items() if language}
     reason = None
     for candidate in (
         wanted,

@@ -56,7 +56,10 @@ def draw(inputs: Inputs) -> dict[str, Any]:
     inputs.text(
         "answers",
         "Answers",
-        help="2 to 8, separated by commas (or by | if they hold commas). The source should favour the first.",
+        help=(
+            "2 to 8, separated by commas (or by | if they hold commas). The source should favour "
+            "the first."
+        ),
     )
     left, right = st.columns(2, gap="xsmall")
     for column, role, label in ((left, "source", "Read at"), (right, "target", "Patch at")):
@@ -95,13 +98,19 @@ def draw(inputs: Inputs) -> dict[str, Any]:
         inputs.toggle(
             "permuted",
             "Permuted coordinates too",
-            help="The source's state with its neurons in another order: this removes what a shared origin of the weights would give.",
+            help=(
+                "The source's state with its neurons in another order: this removes what a "
+                "shared origin of the weights would give."
+            ),
         )
         pickers.map_options(inputs)
         pickers.seed(inputs)
     typed = inputs["answers"]
     answers = typed.split("|") if "|" in typed else re.split(r"[,，、،]", typed)
-    names = "source_model source_prompt target_model target_prompt mode strength source_language seed site span"
+    names = (
+        "source_model source_prompt target_model target_prompt mode strength source_language "
+        "seed site span"
+    )
     return inputs.pick(*names.split()) | {
         "answers": [answer.strip() for answer in answers if answer.strip()],
         "source_word": inputs["source_word"] or None,

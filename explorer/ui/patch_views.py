@@ -25,7 +25,10 @@ _ABOUT = {
     "strength": "The effect at each strength and layer.",
     "continuation": "What the target writes next, with the patch at the layer chosen above.",
     "heads": "Which heads carry the patch, at the layer chosen above, to the answers' log-odds.",
-    "weights": "Models that started from the same weights share coordinates, which may be why a patch works without a map. For its control, turn on permuted coordinates under More options.",
+    "weights": (
+        "Models that started from the same weights share coordinates, which may be why a patch "
+        "works without a map. For its control, turn on permuted coordinates under More options."
+    ),
     "table": "Patch every row of a table with the models and options on the left.",
 }
 
@@ -60,7 +63,10 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
 
 
 def _many(inputs: Inputs, arguments: dict[str, Any]) -> None:
-    hint = "Columns: source_prompt, target_prompt, answers (separated by |); optionally source_word and target_word."
+    hint = (
+        "Columns: source_prompt, target_prompt, answers (separated by |); optionally source_word "
+        "and target_word."
+    )
     pickers.upload(
         "prompts", "Table of prompts", lambda kept: inputs.set(prompts=kept), hint, pickers.TABLES
     )

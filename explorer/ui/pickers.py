@@ -78,6 +78,11 @@ def side(inputs: Inputs, role: str) -> tuple[str, str]:
     def follow() -> None:
         inputs.set(**{model_key: model_for(inputs[language_key], inputs[model_key])})
 
+    def chosen(name: str) -> None:
+        """The controls are drawn from the language, so it follows a monolingual model."""
+        own = catalogue.own_language(name) or inputs[language_key]
+        inputs.set(**{model_key: name, language_key: own})
+
     left, right = st.columns([2, 3], gap="xsmall")
     with left:
         names = language_names()
@@ -92,7 +97,7 @@ def side(inputs: Inputs, role: str) -> tuple[str, str]:
             inputs,
             model_key,
             inputs[model_key],
-            lambda chosen: inputs.set(**{model_key: chosen}),
+            chosen,
             f"{role.title()} model",
             model_names(language),
         )
@@ -137,7 +142,7 @@ def upload(
 
     st.file_uploader(
         label, types, accept_multiple_files=several, key=key, on_change=keep, help=hint
-    )  # type: ignore[call-overload]
+    )
 
 
 def map_options(inputs: Inputs) -> None:

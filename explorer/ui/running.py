@@ -98,13 +98,14 @@ def finish(prepared: Prepared, name: str) -> Result | None:
 def now(analysis: Analysis[...], name: str, **arguments: Any) -> Result | None:
     """For quick work. `name` tells a page's runs apart."""
     prepared = prepare(analysis, name, **arguments)
-    return prepared and finish(prepared, name)
+    return finish(prepared, name) if prepared else None
 
 
 def long(
     analysis: Analysis[...],
     name: str,
     preview: Callable[[Result], None] | None = None,
+    /,
     **arguments: Any,
 ) -> Result | None:
     """For work that goes on in the background, through reloads, and can be cancelled."""
@@ -169,7 +170,7 @@ def _watch(job: jobs.Job, key: str, name: str, preview: Callable[[Result], None]
 
 
 def _confirmed(name: str, arguments: dict[str, Any]) -> bool:
-    """Somebody else may have written the link, so what it names outside the catalogue is asked about."""
+    """Anybody may have written the link, so ask about what it names outside the catalogue."""
     if settings.hosted_models():
         return True  # nothing outside the host's list is ever loaded
     named = [value for key, value in arguments.items() if key.endswith(_NAMING)]
@@ -191,7 +192,8 @@ def _confirmed(name: str, arguments: dict[str, Any]) -> bool:
     if doubtful := sorted(foreign & st.session_state.get(LINKED, set())):
         st.warning(
             text.plain(
-                f"This link names {', '.join(doubtful)}, which is not in the catalogue. Load it only if you trust it."
+                f"This link names {', '.join(doubtful)}, which is not in the catalogue. Load it "
+                "only if you trust it."
             )
         )
         st.button("Load it", key=f"trust-{name}", on_click=_trusted.update, args=[doubtful])

@@ -109,12 +109,18 @@ def draw(inputs: Inputs) -> dict[str, Any]:
             }
             inputs.select("pooling", "Pooling", poolings, help=text.GLOSSARY["pooling"])
             rules = {name: name.capitalize() for name in cka_setup.ALIGNMENTS}
-            hint = "Argmax links mutual best matches; itermax adds a second round; matching links every subword."
+            hint = (
+                "Argmax links mutual best matches; itermax adds a second round; matching links "
+                "every subword."
+            )
             inputs.select("alignment", "Word alignment", rules, help=hint, disabled=level != "word")
             inputs.toggle("untrained", "Untrained models too", help=text.GLOSSARY["untrained"])
             pickers.seed(inputs)
         with st.popover("Upload a corpus"):
-            hint = "A CSV, TSV, xlsx or JSON Lines table with a column for each language, or a text file for each."
+            hint = (
+                "A CSV, TSV, xlsx or JSON Lines table with a column for each language, or a text "
+                "file for each."
+            )
             pickers.upload(
                 "corpus", "Parallel text", lambda kept: inputs.set(corpus=kept), hint, several=True
             )

@@ -1,5 +1,6 @@
 """The views below the similarity page's heatmaps. Each runs only when it is opened."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -32,7 +33,8 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
         figure.show(result, "all-pairs", "all_pairs", width=WIDE)
     elif view == "tree":
         text.prose(
-            "Languages joined by their CKA; and CKA against URIEL's syntactic distance, with a Mantel test."
+            "Languages joined by their CKA; and CKA against URIEL's syntactic distance, with a "
+            "Mantel test."
         )
         for column, name in zip(st.columns(2), ("tree", "syntax"), strict=True):
             with column:
@@ -56,16 +58,23 @@ def _pair(inputs: Inputs, labels: list[str]) -> list[int]:
     with st.container(horizontal=True, vertical_alignment="center"):
         for place, label in enumerate(("First of the pair", "Second of the pair")):
             inputs.field(
-                st.selectbox, f"pair-{place}", pair[place], lambda side, place=place: changed(place, side), label, range(len(labels)),  # type: ignore[misc]
-                format_func=labels.__getitem__, label_visibility="collapsed", width=220,
-            )  # fmt: skip
+                st.selectbox,
+                f"pair-{place}",
+                pair[place],
+                partial(changed, place),
+                label,
+                range(len(labels)),
+                format_func=labels.__getitem__,
+                label_visibility="collapsed",
+                width=220,
+            )
         text.prose("or click a cell above.", "note")
     return sorted(pair)
 
 
 def _of_pair(inputs: Inputs, view: str, arguments: dict[str, Any], layer: int) -> None:
     words = {"level": "word", "pooling": arguments["pooling"].replace("weighted", "mean")}
-    own = {
+    own: dict[str, dict[str, Any]] = {
         "layers": {"across_layers": True},
         "sentences": {"level": "sentence"},
         "levels": {"level": "sentence"},
@@ -115,7 +124,8 @@ def _sentences(detail: Result, layer: int) -> None:
         ["row", "agreement", *detail.labels], axis=1
     )
     text.prose(
-        f"A sentence agrees when it lies alike to all other sentences on both sides, at layer {layer}. These agree most:"
+        "A sentence agrees when it lies alike to all other sentences on both sides, at layer "
+        f"{layer}. These agree most:"
     )
     text.table(rows.head(_SHOWN_SENTENCES))
     text.prose("And these least:")

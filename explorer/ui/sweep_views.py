@@ -22,7 +22,8 @@ def draw(inputs: Inputs, result: Result) -> None:
         with running.in_place("items"):
             for title, rows in (("Largest", result.items), ("Smallest", result.items[::-1])):
                 text.prose(
-                    f"{title} change with the same concept, averaged over the layers. Click an item to patch it live."
+                    f"{title} change with the same concept, averaged over the layers. Click an "
+                    "item to patch it live."
                 )
                 for number in rows.index[:_LISTED]:
                     _item_link(inputs, result, number)
@@ -33,7 +34,8 @@ def draw(inputs: Inputs, result: Result) -> None:
     )
     text.table(shown.rename(columns=_HEADINGS), height="content" if view == "bands" else 420)
     text.prose(
-        f"{result.n:,} items in {result.concepts} clusters, one for each concept. p compares with shuffled.",
+        f"{result.n:,} items in {result.concepts} clusters, one for each concept. p compares with "
+        "shuffled.",
         "note",
     )
     figure.export_button(result, "table", None, "bands" if view == "bands" else None, {})

@@ -15,7 +15,9 @@ GLOSSARY = {
     "ceiling": "The overlap of one language with itself on another split: the most to hope for.",
     "chance": "What random choices would give.",
     "CKA": "Centred kernel alignment: 1 if two sets of vectors are arranged alike, 0 if unrelated.",
-    "contrast prompt": "The source prompt with another concept: it shows that the effect is the concept's.",
+    "contrast prompt": (
+        "The source prompt with another concept: it shows that the effect is the concept's."
+    ),
     "control": "The same measurement where there should be no effect.",
     "effect": "The smaller of the first answer's two gains: in log-probability and in log-odds.",
     "encoder": "A model that reads a whole sentence and fills in blanks, such as mBERT.",
@@ -30,12 +32,18 @@ GLOSSARY = {
     "length-matched": "Each sentence swapped for another of about the same length.",
     "log-odds": "The logarithm of an answer's probability over that of its rivals.",
     "log-probability": "The logarithm of the probability that the model gives a text.",
-    "Mantel": "A test of the correlation between two distance matrices that permutes whole languages.",
-    "map": "A rotation or linear map, fitted on parallel text, from one model's states to another's.",
+    "Mantel": (
+        "A test of the correlation between two distance matrices that permutes whole languages."
+    ),
+    "map": (
+        "A rotation or linear map, fitted on parallel text, from one model's states to another's."
+    ),
     "matched": "Each sentence paired with its own translation.",
     "minimal pair": "Two sentences that differ in one concept, of which only one is true.",
     "nats": "Units of natural logarithm: one nat is a factor of 2.7.",
-    "nearest neighbours": "The ten sentences closest to a sentence; mutual ones are so on both sides.",
+    "nearest neighbours": (
+        "The ten sentences closest to a sentence; mutual ones are so on both sides."
+    ),
     "neuron": "One coordinate of the hidden state.",
     "NMI": "Normalised mutual information: 1 for a perfect probe, 0 for one that knows nothing.",
     "p": "How often the control alone would give a result this large.",
@@ -52,7 +60,9 @@ GLOSSARY = {
     "shuffled": "Paired at random, so that meaning cannot explain what remains.",
     "Spearman": "The correlation of ranks.",
     "split": "One of the disjoint parts of the data: train, dev or test.",
-    "strength": "The patch's multiplier. When replacing, 0 keeps the target's state and 1 overwrites it.",
+    "strength": (
+        "The patch's multiplier. When replacing, 0 keeps the target's state and 1 overwrites it."
+    ),
     "token": "A word or a piece of one: the unit that a model reads.",
     "treebank": "Sentences whose words are annotated with their grammar.",
     "unbiased": "An estimator that gives 0 on average for unrelated vectors.",
@@ -68,7 +78,7 @@ _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 def plain(text: str) -> str:
-    """For places that take Markdown. The joiner stops :smile: and its kin from becoming pictures."""
+    """For places that take Markdown. The joiner keeps :smile: from becoming a picture."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
     return re.sub(r"(?<=:)(?=\w+(?:\\.\w*)*\\:)", "\u2060", escaped)
 
@@ -98,7 +108,8 @@ def tokens(table: pd.DataFrame) -> None:
     rows: dict[str, list[str]] = {}
     for (role, text), group in table.groupby(["role", "text"], sort=False):
         chips = "".join(
-            f'<bdi class="token{" patched" * bool(marked)}">{html.escape(token.strip() or "␣")}</bdi>'
+            f'<bdi class="token{" patched" * bool(marked)}">'
+            f"{html.escape(token.strip() or '␣')}</bdi>"
             for token, marked in zip(group["token"], group["patched"], strict=True)
         )
         letter = re.search(r"[^\W\d_]", text)

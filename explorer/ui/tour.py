@@ -7,9 +7,8 @@ from explorer.api import examples, lessons, maps, neurons, similarity
 from explorer.api.examples import TOUR
 from explorer.api.patch import patch
 from explorer.data import languages
-from explorer.data.unimorph import CATEGORIES
 from explorer.models.catalogue import MBERT
-from explorer.ui import figure, running, text
+from explorer.ui import figure, neuron_views, running, text
 from explorer.ui.inputs import Inputs
 
 DEFAULTS = {
@@ -88,8 +87,10 @@ STEPS = {
     "states": Step(
         "Hidden states",
         (
-            "A model cuts text into tokens, and keeps a list of numbers for each: its hidden state. Each number is a neuron.",
-            "At layer 0 a state says only which token stands where. Every later layer mixes in the words before it.",
+            "A model cuts text into tokens, and keeps a list of numbers for each: its hidden "
+            "state. Each number is a neuron.",
+            "At layer 0 a state says only which token stands where. Every later layer mixes in "
+            "the words before it.",
         ),
         "move up through the layers, and watch the two rows for “bank” drift apart.",
         lambda inputs: inputs.number("layer", "Layer", 0, 12, slider=True),
@@ -98,8 +99,10 @@ STEPS = {
     "matched": Step(
         "Matched or shuffled",
         (
-            "Give mBERT the same 200 sentences in two languages. If sentences that lie close together in one also do in the other, CKA is high.",
-            "But how high is high? The control pairs the sentences at random. Only the gap between matched and shuffled can be due to meaning.",
+            "Give mBERT the same 200 sentences in two languages. If sentences that lie close "
+            "together in one also do in the other, CKA is high.",
+            "But how high is high? The control pairs the sentences at random. Only the gap "
+            "between matched and shuffled can be due to meaning.",
         ),
         "compare English with a distant language. Which layers lose most?",
         lambda inputs: inputs.select("language", "English against", _LANGUAGES),
@@ -109,7 +112,9 @@ STEPS = {
         "How CKA fools you",
         (
             "With few sentences and many neurons, the usual CKA is high even for pure noise.",
-            "It can also measure mere length: a start token has a huge state, and weighs more in a short sentence's mean. A shuffled control hides this; a length-matched one shows it.",
+            "It can also measure mere length: a start token has a huge state, and weighs more in "
+            "a short sentence's mean. A shuffled control hides this; a length-matched one shows "
+            "it.",
             "So the default here is an unbiased estimator, without special tokens.",
         ),
         "use fewer sentences, and watch the noise score rise.",
@@ -119,8 +124,10 @@ STEPS = {
     "patch": Step(
         "One patch",
         (
-            "Similar is not yet the same. A patch tests cause: GPT-2 reads about France, but at one layer the state of “France” is replaced by another country's.",
-            "Any damage can move an answer. So 39 unrelated states are patched in too, and the real one must beat that control.",
+            "Similar is not yet the same. A patch tests cause: GPT-2 reads about France, but at "
+            "one layer the state of “France” is replaced by another country's.",
+            "Any damage can move an answer. So 39 unrelated states are patched in too, and the "
+            "real one must beat that control.",
         ),
         "type a word that has nothing to do with Rome, such as Japan or cheese.",
         lambda inputs: inputs.text("country", "The capital of … is the city of"),
@@ -129,8 +136,10 @@ STEPS = {
     "map": Step(
         "The map",
         (
-            "Now the state comes from another model and another language: mBERT reads German, and GPT-2 answers in English.",
-            "The two models share no coordinates. A map, fitted on aligned words of translated sentences, turns one space into the other.",
+            "Now the state comes from another model and another language: mBERT reads German, "
+            "and GPT-2 answers in English.",
+            "The two models share no coordinates. A map, fitted on aligned words of translated "
+            "sentences, turns one space into the other.",
         ),
         "turn the map off. What is left of the effect?",
         lambda inputs: inputs.toggle("mapped", "Through a fitted map"),
@@ -139,13 +148,13 @@ STEPS = {
     "neurons": Step(
         "Shared neurons",
         (
-            "For each language, a probe picks the 50 of mBERT's 768 neurons that tell most about a grammatical category.",
-            "Two random picks would share 6.5% by chance. Related languages share far more, though less than the ceiling: one language against itself on other words.",
+            "For each language, a probe picks the 50 of mBERT's 768 neurons that tell most about "
+            "a grammatical category.",
+            "Two random picks would share 6.5% by chance. Related languages share far more, "
+            "though less than the ceiling: one language against itself on other words.",
         ),
         "change the category. Do the blocks of related languages stay?",
-        lambda inputs: inputs.select(
-            "category", "Category", dict(zip(CATEGORIES, CATEGORIES, strict=True))
-        ),
+        lambda inputs: inputs.select("category", "Category", neuron_views.category_names(MBERT)),
         _neurons,
     ),
 }

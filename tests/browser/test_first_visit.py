@@ -35,7 +35,8 @@ def test_a_deep_link_ends_in_a_chart_and_says_what_was_used(bare, page, name, fi
     assert len(marks(page, figure)) > 10 and verdict(page) and not errors(page)
     assert notice in alerts(page)
     assert page.evaluate(
-        "[...document.querySelectorAll('[data-testid=stMain], [data-testid=stVegaLiteChart]')].every(e => e.scrollWidth <= e.clientWidth + 1)"
+        "[...document.querySelectorAll('[data-testid=stMain], "
+        "[data-testid=stVegaLiteChart]')].every(e => e.scrollWidth <= e.clientWidth + 1)"
     )
 
 

@@ -183,17 +183,50 @@ def test_pinned_runs_share_a_chart(app, page):
 @pytest.mark.parametrize(
     ("name", "query", "views"),
     [
-        ("Patching", {}, {"Effect": "effect", "Tokens": "grid", "Layer pairs": "grid", "Strengths": "grid", "Continuation": "texts", "Heads": "heads", "Weights": "weights"}),
+        (
+            "Patching",
+            {},
+            {
+                "Effect": "effect",
+                "Tokens": "grid",
+                "Layer pairs": "grid",
+                "Strengths": "grid",
+                "Continuation": "texts",
+                "Heads": "heads",
+                "Weights": "weights",
+            },
+        ),
         (
             "Similarity",
             {"sides": [f"{c}={goldfish(c)}" for c in ("eng", "fra", "deu", "rus")], "n": 20},
-            {"Layer against layer": "layers", "Word links": "links", "Words and sentences": "levels", "All pairs": "all-pairs", "Tree and syntax": "syntax", "Model sizes": "size-curve"},
+            {
+                "Layer against layer": "layers",
+                "Word links": "links",
+                "Words and sentences": "levels",
+                "All pairs": "all-pairs",
+                "Tree and syntax": "syntax",
+                "Model sizes": "size-curve",
+            },
         ),
-        ("Neurons", {}, {"Transfer": "transfer", "The paper's analyses": "summary", "Overlap by category": "summary", "Within a genus": "summary", "Correlations": "summary"}),
-        ("Maps", {"map_corpus": "starter"}, {"Run the relation test": "relations", "All facts": "relations"}),
+        (
+            "Neurons",
+            {},
+            {
+                "Transfer": "transfer",
+                "The paper's analyses": "summary",
+                "Overlap by category": "summary",
+                "Within a genus": "summary",
+                "Correlations": "summary",
+            },
+        ),
+        (
+            "Maps",
+            {"map_corpus": "starter"},
+            {"Run the relation test": "relations", "All facts": "relations"},
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_every_view_draws(app, page, name, query, views):
     visit(page, app.link(name, **query))
     for label, figure in views.items():
