@@ -17,9 +17,9 @@ PAPER: Settings = {
 READING: Settings = {
     "source_model": GPT2,
     "source_language": "eng_Latn",
-    "source_prompt": "It is something that you can read, like a",
+    "source_prompt": "At the library I borrowed and read a",
     "target_model": GPT2,
-    "target_prompt": "It is something that you can watch, like a",
+    "target_prompt": "At the cinema I sat down and watched a",
     "answers": ["book", "movie"],
 }
 CAPITAL: Settings = READING | {

@@ -140,6 +140,8 @@ def _download(name: str) -> None:
     try:
         listing = hub.model_info(name, files_metadata=True, timeout=10).siblings or []
         sizes = _wanted({file.rfilename: file.size or 0 for file in listing})
+        for file in [file for file, size in sizes.items() if not size]:  # a mirror may list none
+            sizes[file] = hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).size or 0
         downloads.require_consent(label, sum(sizes.values()))
         with progress.stage(f"Downloading {label}", sum(sizes.values()), "B") as advance:
 

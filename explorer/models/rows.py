@@ -59,7 +59,7 @@ class Rows:
         return cls(np.concatenate(sequences), positions, tiles, device)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        """From [1, head, row, channel], of the rows that have joined, to [1, row, head, channel]."""
+        """From [1, head, row, channel], of the rows in the pass, to [1, row, head, channel]."""
         joined = query.shape[2]
         tiles = int(np.searchsorted(self._first_rows, joined))
         queries = self._queries[:tiles].clamp(max=joined - 1)
