@@ -12,7 +12,8 @@ from benchmarks import harness
 from tests.browser import driving
 
 # Resolves with the milliseconds from the next key or click until each selector's content changes.
-_STOPWATCH = """selectors => { window.lap = new Promise(done => {
+_STOPWATCH = """selectors => { window.lap = new Promise((done, fail) => {
+    setTimeout(() => fail(`nothing changed in ${selectors}`), 10000);
     const content = s => document.querySelector(s)?.innerHTML;
     const before = selectors.map(content), times = selectors.map(() => null);
     let start = null;

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 
 import numpy as np
 import torch
@@ -86,6 +87,7 @@ def heatmap():
 def word_level():
     import simalign
 
+    logging.disable(logging.INFO)
     aligner, results = harness.encoder(), []
     ours = timed(
         lambda: results.append(explorer.cka(_sides(), CORPUS, level="word", aligner=aligner))

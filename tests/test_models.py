@@ -168,6 +168,15 @@ def test_the_store_keeps_to_its_budget_and_evicts_the_least_recently_used(tiny, 
         store.get(tiny["other"])
 
 
+def test_a_comparison_of_many_models_keeps_one_of_them(tiny):
+    store.clear()
+    store.get(tiny["goldfish"])
+    explorer.cka(
+        [("eng", tiny[name]) for name in ("other", "goldfish", "bert", "llama")], "starter", n=8
+    )
+    assert store.in_use() == ["goldfish", "llama"]
+
+
 def test_an_evicted_model_is_freed(copy):
     import weakref
 

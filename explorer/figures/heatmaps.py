@@ -103,7 +103,7 @@ def chart(
     dark = (share - 0.5).abs() > 0.35 if colours.diverging else share < 0.6
     shown = shown.assign(ink=np.where(dark, "white", "black"))
     ink = {"fill": category("ink", scale=None)}
-    numbered = step >= 8 * len(format(colours.low, colours.format)) - 4 and height >= 13
+    numbered = step >= max(20, 8 * len(format(colours.low, colours.format)) - 4) and height >= 13
     if numbered:
         rounded = shown["value"].map(
             lambda value: format(value, "z" + colours.format).replace("-", "−")

@@ -80,7 +80,7 @@ def heatmap(
     return style.arranged(panels, across)
 
 
-def _pair_rows(found: Findings, pair: Sequence[str] | None) -> pd.DataFrame:
+def pair_rows(found: Findings, pair: Sequence[str] | None) -> pd.DataFrame:
     table = found.table
     pair = pair or (table["label_a"].iloc[0], table["label_b"].iloc[0])
     rows = table[table["label_a"].isin(pair) & table["label_b"].isin(pair)]
@@ -106,7 +106,7 @@ def _curves(found: Findings, rows: pd.DataFrame, width: int, small: bool) -> Spe
 
 
 def curves(found: Findings, width: int, pair: Sequence[str] | None = None) -> Spec:
-    return _curves(found, _pair_rows(found, pair), width, small=False)
+    return _curves(found, pair_rows(found, pair), width, small=False)
 
 
 def all_pairs(found: Findings, width: int) -> Spec:
@@ -120,7 +120,7 @@ def all_pairs(found: Findings, width: int) -> Spec:
 
 
 def neighbours(found: Findings, width: int, pair: Sequence[str] | None = None) -> Spec:
-    rows = _pair_rows(found, pair)
+    rows = pair_rows(found, pair)
     if rows["neighbours"].isna().all():
         raise ExplorerError("For words, neighbours are measured for one pair: use cka_pair.")
     chance = float(rows["neighbours_chance"].iloc[0])
@@ -130,6 +130,7 @@ def neighbours(found: Findings, width: int, pair: Sequence[str] | None = None) -
         width,
         baselines=lines.level(chance),
         key=[f"Dashed: chance, {chance:.1%}."],
+        title=MEASURES["neighbours"],
     )
 
 

@@ -92,22 +92,25 @@ def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None, gelu: str 
 
 
 class FastLinear(nn.Module):
-    """A linear layer that multiplies in `dtype`. Its weights are packed for oneDNN at first use."""
+    """A linear layer that multiplies in `dtype`, with its weights packed for oneDNN once."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
         self.weight = weight.detach().to(dtype)
-        self.bias = None if bias is None else bias.detach().to(dtype)
+        self.bias = None if bias is None else bias.detach().to(dtype, copy=True)
         self.gelu: str | None = None  # a GELU to apply in the same kernel: "none" (exact) or "tanh"
         self._packs = _ONEDNN and weight.is_cpu
         if self._packs and dtype != torch.float32:
             self._packs = torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
+    def pack(self) -> None:
+        if self._packs and not self.weight.is_mkldnn:
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
+
     def forward(self, rows: Tensor) -> Tensor:
         rows = rows.to(self.weight.dtype)
         if self._packs:
-            if not self.weight.is_mkldnn:
-                self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 256)
+            self.pack()
             return _onednn_linear(rows, self.weight, self.bias, self.gelu).float()
         output = nn.functional.linear(rows, self.weight, self.bias).float()
         return output if self.gelu is None else nn.functional.gelu(output, approximate=self.gelu)

@@ -93,7 +93,8 @@ class Network:
         if tested or dtype != torch.float32:
             _use_fast_kernels(self._find_blocks(), dtype)
         if tested:
-            _use_fast_kernels(module, torch.float32)
+            _let_go_of_the_file(module)
+            _use_fast_kernels(module, torch.float32)  # the head, which is packed only if it is used
         if module.config.model_type in _WITH_SITES:
             self._watch_projections()
 
@@ -218,6 +219,17 @@ def _visit(running: _Pass, site: Site, layer: int, hidden: Tensor) -> Tensor:
         running.result = states
         raise _Finished
     return states[None] if real is None else hidden.masked_scatter(real[..., None], states)
+
+
+def _let_go_of_the_file(module: nn.Module) -> None:
+    """While any weight is still mapped from its file, the whole file counts as memory in use."""
+
+    for part in module.modules():
+        if isinstance(part, FastLinear):
+            part.pack()
+    for tensor in (*module.parameters(), *module.buffers()):
+        if tensor.is_cpu:
+            tensor.data = tensor.data.clone()
 
 
 def _use_fast_kernels(module: nn.Module, dtype: torch.dtype) -> None:

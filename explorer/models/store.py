@@ -1,8 +1,10 @@
 """The one model store: each model is loaded once, and the least recently used make room."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
@@ -17,17 +19,31 @@ from explorer.models.loading import Model
 T = TypeVar("T")
 R = TypeVar("R")
 
+
+@dataclass
+class _Held:
+    model: Model
+    size: int
+    in_passing: bool
+
+
 _guard = threading.Lock()
-_held: OrderedDict[tuple[object, ...], tuple[Model, int]] = OrderedDict()
+_held: OrderedDict[tuple[object, ...], _Held] = OrderedDict()
 
 
-def get(model: str | ModelFiles, untrained_seed: int | None = None) -> Model:
+def get(
+    model: str | ModelFiles, untrained_seed: int | None = None, *, in_passing: bool = False
+) -> Model:
+    """A model wanted only `in_passing` makes way for the next such one.
+
+    So a run over many languages reuses one model's memory, and evicts nobody else's model.
+    """
     files = model.here() if isinstance(model, ModelFiles) else locate(model)
     key = (files.name, files.revision, untrained_seed, device.current(), device.dtype())
-    if found := _touch(key):
+    if found := _touch(key, in_passing):
         return found
     with progress.stage(f"Loading {files.label}", 1), cache.only_thread_on("model store"):
-        if found := _touch(key):
+        if found := _touch(key, in_passing):
             return found
         size = loading.size_in_memory(files)
         if size > budget():
@@ -35,10 +51,10 @@ def get(model: str | ModelFiles, untrained_seed: int | None = None) -> Model:
                 f"{files.label} needs {readable_size(size)} of memory, and models may use "
                 f"{readable_size(budget())}. Choose a smaller one, or raise EXPLORER_MODEL_GB."
             )
-        _shrink_to(budget() - size)
+        _shrink_to(budget() - size, in_passing)
         loaded = _evicting_if_needed(lambda: loading.load(files, untrained_seed))
         with _guard:
-            _held[key] = loaded, size
+            _held[key] = _Held(loaded, size, in_passing)
         return loaded
 
 
@@ -48,7 +64,7 @@ def budget() -> int:
 
 def in_use() -> list[str]:
     with _guard:
-        return [model.label for model, _ in _held.values()]
+        return [held.model.label for held in _held.values()]
 
 
 def clear() -> None:
@@ -90,19 +106,24 @@ def _evicting_if_needed(work: Callable[[], R]) -> R:
     )
 
 
-def _touch(key: tuple[object, ...]) -> Model | None:
+def _touch(key: tuple[object, ...], in_passing: bool) -> Model | None:
     with _guard:
         if key not in _held:
             return None
         _held.move_to_end(key)
-        return _held[key][0]
+        _held[key].in_passing &= in_passing
+        return _held[key].model
 
 
-def _shrink_to(room: int) -> None:
+def _shrink_to(room: int, drop_passing: bool = False) -> None:
     with _guard:
         before = len(_held)
-        while sum(size for _, size in _held.values()) > room:
+        for key in [key for key, held in _held.items() if drop_passing and held.in_passing]:
+            del _held[key]
+        without_passing = len(_held)
+        while sum(held.size for held in _held.values()) > room:
             _held.popitem(last=False)
-        if len(_held) == before:
-            return
-    device.release_memory()
+    if len(_held) < without_passing:
+        device.release_memory()
+    elif without_passing < before:
+        gc.collect()  # the next model takes this one's memory, so the process keeps it

@@ -1,12 +1,11 @@
 """The relation test: does a donor's subject make the target give the donor's answer?"""
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
-import torch
 
 from explorer import cache, steps
 from explorer.data.relations import Fact
@@ -47,19 +46,29 @@ def run(
             raise ExplorerError(f"The {group} facts all have one answer, so none can be a donor.")
         donors.append(random.permutation(possible)[: _DONORS[group]])
 
-    todo = []
-    for fact, chosen in zip(facts, donors, strict=True):
-        arguments = (fact, [facts[donor] for donor in chosen], answers, seed)
-        key = cache.key(
-            "relation", source.revision, target.revision, map and map.key, repr(arguments)
+    names, todo = conditions(source, target, map is not None), []
+    for name, (fact, chosen) in itertools.product(names, zip(facts, donors, strict=True)):
+        own = name == "within"
+        model, through = (
+            (target if own else source),
+            (map if name in ("mapped", "random") else None),
         )
-        todo.append(steps.Step(key, partial(_step, source, target, map, *arguments)))
-    logprobs = np.concatenate(
-        [step["logprobs"] for step in steps.run(todo, "Patching the facts")], axis=2
-    )
+        prompted = [
+            (d.target_prompt, d.target_subject) if own else (d.source_prompt, d.source_subject)
+            for d in (facts[donor] for donor in chosen)
+        ]
+        noise_seed = int(cache.digest(seed, fact.id)[:8], 16) if name == "random" else None
+        arguments = ((fact.target_prompt, fact.target_subject), prompted, answers, noise_seed)
+        key = cache.key(
+            "relation", model.revision, target.revision, through and through.key, arguments
+        )
+        todo.append(steps.Step(key, partial(_step, model, target, through, *arguments)))
+    parts = [step["logprobs"] for step in steps.run(todo, "Patching the facts")]
+    # [condition, layer, pair, answer]
+    logprobs = np.stack(np.split(np.concatenate(parts, axis=1), len(names), axis=1))
     donor = np.concatenate(donors)
 
-    frames, names = [], conditions(source, target, map is not None)
+    frames = []
     for group in ("test", "other", "all"):
         members = (group_of == group) | (group == "all")
         rivals = np.unique(answer_of[members])
@@ -77,43 +86,22 @@ def _step(
     source: ModelFiles,
     target: ModelFiles,
     map: Map | None,
-    recipient: Fact,
-    donors: list[Fact],
+    recipient: tuple[str, str],
+    donors: list[tuple[str, str]],
     answers: list[str],
-    seed: int,
+    noise_seed: int | None,
 ) -> cache.Arrays:
-    """Log-probabilities [condition, layer, donor, answer] in one recipient's prompt."""
-    across = Bridge(store.get(source), store.get(target), map)
-    within = Bridge(across.target, across.target)
-    ending = "" if across.target.network.causal else f" {prompts.BLANK}"
+    """Log-probabilities [layer, donor, answer]. A fact is here a prompt and its subject."""
+    bridge = Bridge(store.get(source), store.get(target), map)
+    ending = "" if bridge.target.network.causal else f" {prompts.BLANK}"
     try:
-        question = prompts.question(
-            across.target, recipient.target_prompt + ending, answers, recipient.target_subject
-        )
-        own = [
-            prompts.prompt(across.target, d.target_prompt + ending, d.target_subject, "target")
-            for d in donors
-        ]
-        theirs = [
-            prompts.prompt(across.source, d.source_prompt, d.source_subject, "source")
-            for d in donors
-        ]
+        question = prompts.question(bridge.target, recipient[0] + ending, answers, recipient[1])
+        read = [prompts.prompt(bridge.source, *donor, "source") for donor in donors]
     except ExplorerError as error:
-        raise ExplorerError(f"In the fact “{recipient.id}” or one of its donors: {error}") from None
-    states = across.read([live.place(prompt) for prompt in theirs])
-    noise_seed = int(cache.digest(seed, recipient.id)[:8], 16)
-    noise = controls.random_directions(states.mean(dim=1), len(donors), noise_seed)
-    make = {
-        "within": lambda: within.carry(within.read([live.place(prompt) for prompt in own])),
-        "mapped": lambda: across.carry(states),
-        "unmapped": lambda: replace(across, map=None).carry(states),
-        "random": lambda: across.carry(noise),
-    }
-    names = conditions(source, target, map is not None)
-    carried = torch.cat([make[name]() for name in names], dim=1)
-    logprobs = live.ask(
-        across, question, across.patches(carried, question.prompt.position)
-    ).logprobs
-    return {
-        "logprobs": logprobs[1:].reshape(len(names), len(donors), -1, len(answers)).swapaxes(1, 2)
-    }
+        raise ExplorerError(f"In the fact “{recipient[0]}” or a donor of it: {error}") from None
+    states = bridge.read([live.place(prompt) for prompt in read])
+    if noise_seed is not None:
+        states = controls.random_directions(states.mean(dim=1), len(donors), noise_seed)
+    patches = bridge.patches(bridge.carry(states), question.prompt.position)
+    logprobs = live.ask(bridge, question, patches).logprobs[1:]
+    return {"logprobs": logprobs.reshape(len(donors), -1, len(answers)).swapaxes(0, 1)}

@@ -120,7 +120,7 @@ def pooling_weights(counted: np.ndarray, pooling: str) -> np.ndarray:
 
 
 def _step(files: ModelFiles, texts: list[str], recipe: Recipe) -> cache.Arrays:
-    model = store.get(files, recipe.untrained_seed)
+    model = store.get(files, recipe.untrained_seed, in_passing=True)
     readings, found = zip(*(_reading(model, text, recipe) for text in texts), strict=True)
     vectors = states.read(model, readings, final_norm=recipe.as_in_paper)
     if not vectors.isfinite().all():

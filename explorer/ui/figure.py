@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.api import compare
+from explorer.api.analysis import Prepared
 from explorer.api.result import Result
 from explorer.figures.heatmaps import CLICK
 from explorer.ui import running, text
@@ -35,9 +36,13 @@ def show(
     width: int = MAIN,
     table: str | None = None,
     clicked: Callable[[str, str], None] | None = None,
+    pin: Prepared | None = None,
     **options: Any,
 ) -> None:
-    """`name` tells a page's figures apart. `clicked` gets a heatmap cell's row and column."""
+    """`name` tells a page's figures apart. `clicked` gets a heatmap cell's row and column.
+
+    `pin` is what the Pin button keeps, where that is only a part of the result.
+    """
     with running.in_place(name), st.container(key=f"figure-{name}", gap=None):
         if clicked is None:
             _draw(result.spec(view, width, **options))
@@ -54,8 +59,8 @@ def show(
         with st.container(horizontal=True, gap="medium"):
             with st.container(width="content"):
                 export_button(result, name, view, table, options)
-            if compare.axes_of(result) and view is None:
-                _pin_button(result, name)
+            if pin or (compare.axes_of(result) and view is None):
+                _pin_button(result, name, pin)
 
 
 def conclusion(result: Result, verdict: str | None = None) -> None:
@@ -157,9 +162,9 @@ def _unpin(pins: dict[str, Result], label: str) -> None:
     pins.pop(label, None)
 
 
-def _pin_button(result: Result, name: str) -> None:
+def _pin_button(result: Result, name: str, part: Prepared | None) -> None:
     pins = _pins(result)
-    pinned = any(other.provenance == result.provenance for other in pins.values())
+    pinned = any(other.provenance == (part or result).provenance for other in pins.values())
     full = len(pins) >= compare.MOST_RUNS
     label = next(
         f"Run {number}" for number in range(1, len(pins) + 2) if f"Run {number}" not in pins
@@ -173,8 +178,7 @@ def _pin_button(result: Result, name: str) -> None:
         help="Four runs are pinned: remove one first"
         if full
         else "Keep this run, to compare it with others",
-        on_click=pins.__setitem__,
-        args=[label, result],
+        on_click=lambda: pins.update({label: part.run() if part else result}),
     )
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explorer import cache, downloads, jobs, progress, settings, turns
 from explorer.api.analysis import Analysis, Prepared
@@ -123,10 +124,11 @@ def long(
             "Resume", key=f"resume-{name}", type="primary", on_click=cancelled.discard, args=[key]
         )
         return None
+    place = st.empty()  # always, or the widgets below would move, and lose the keyboard's focus
     with in_place(name):
         job = jobs.start(key, prepared.run, counted=not cache.holds(key))
         if not job.wait(_POLL_SECONDS):
-            _watch(job, key, name, preview)
+            _watch(place, job, key, name, preview)
         if job.error:
             jobs.forget(key)  # so that the next visit tries again
             raise job.error
@@ -136,12 +138,17 @@ def long(
     return None
 
 
-def _watch(job: jobs.Job, key: str, name: str, preview: Callable[[Result], None] | None) -> None:
+def _watch(
+    place: DeltaGenerator,
+    job: jobs.Job,
+    key: str,
+    name: str,
+    preview: Callable[[Result], None] | None,
+) -> None:
     def cancel() -> None:
         st.session_state["cancelled jobs"].add(key)
         job.leave()
 
-    place = st.empty()
     with place.container():
         left, right = st.columns([6, 1], vertical_alignment="center")
         bar = left.empty()

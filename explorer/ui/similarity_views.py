@@ -9,6 +9,7 @@ from explorer.api import similarity
 from explorer.api.cka_findings import verdict
 from explorer.api.compare import compare
 from explorer.api.result import Result
+from explorer.figures.similarity import pair_rows
 from explorer.models import catalogue
 from explorer.ui import figure, running, text
 from explorer.ui.figure import HALF, WIDE
@@ -41,6 +42,8 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
                 figure.show(result, name, name, width=HALF, layer=layer)
     elif view == "sizes":
         _sizes(inputs, arguments, layer)
+    elif view == "curves":
+        _curves(arguments | {"pair": _pair(inputs, result.labels)}, result, layer)
     else:
         _of_pair(inputs, view, arguments | {"pair": _pair(inputs, result.labels)}, layer)
 
@@ -72,6 +75,27 @@ def _pair(inputs: Inputs, labels: list[str]) -> list[int]:
     return sorted(pair)
 
 
+def _curves(arguments: dict[str, Any], result: Result, layer: int) -> None:
+    """At sentence level the heatmap's result has all that a pair's curves need."""
+    labels = [result.labels[side] for side in arguments["pair"]]
+    alone = running.prepare(similarity.cka_pair, "pair", **arguments)
+    found = (
+        result
+        if arguments["level"] == "sentence"
+        else running.long(similarity.cka_pair, "words", **arguments)
+    )
+    if alone is None or found is None:
+        return
+    left, right = st.columns(2)
+    with left:
+        figure.show(found, "curves", "curves", width=HALF, pair=labels, pin=alone)
+    with right:
+        figure.show(found, "neighbours", "neighbours", width=HALF, pair=labels)
+    text.prose(verdict(pair_rows(found, labels), layer), "verdict")
+    text.prose("Mutual nearest neighbours are a second measure, of local structure only.", "note")
+    figure.pinned(found)
+
+
 def _of_pair(inputs: Inputs, view: str, arguments: dict[str, Any], layer: int) -> None:
     words = {"level": "word", "pooling": arguments["pooling"].replace("weighted", "mean")}
     own: dict[str, dict[str, Any]] = {
@@ -83,19 +107,7 @@ def _of_pair(inputs: Inputs, view: str, arguments: dict[str, Any], layer: int) -
     detail = running.long(similarity.cka_pair, "pair", **arguments | own.get(view, {}))
     if detail is None:
         return
-    if view == "curves":
-        left, right = st.columns(2)
-        with left:
-            figure.show(detail, "curves", width=HALF)
-        with right:
-            figure.show(detail, "neighbours", "neighbours", width=HALF)
-        text.prose(verdict(detail.table, layer), "verdict")
-        text.prose(
-            "Mutual nearest neighbours are a second measure, which looks at local structure only.",
-            "note",
-        )
-        figure.pinned(detail)
-    elif view == "layers":
+    if view == "layers":
         figure.show(detail, "layers", "layers", width=WIDE, table="layers")
     elif view == "sentences":
         _sentences(detail, layer)
