@@ -180,6 +180,27 @@ def test_the_relation_test_equals_a_hook_loop(tiny, fitted, tmp_path):
     assert result.layer == others["layer"][others["first"].idxmax()]
 
 
+def test_skipping_hopeless_answers_changes_no_winner(tiny):
+    from explorer.models import store
+    from explorer.patching import live, prompts, relations
+
+    model = store.get(tiny["goldfish"])
+    bridge, answers = (
+        live.Bridge(model, model),
+        ["la", "de", "the", "Buchstabe", "la ville", "ein Ei"],
+    )
+    question = prompts.question(model, "Das ist", answers, None)
+    patches = bridge.patches(
+        5 * torch.randn(4, 30, 32, generator=torch.Generator().manual_seed(0)), 1
+    )
+    exact = live.ask(bridge, question, patches).logprobs[1:]
+    for rivals in ([0, 3, 4], [3, 5]):
+        quick = relations._enough_to_rank(bridge, question, patches, rivals)
+        assert (quick > exact + 1).any() == (0 in rivals)
+        for among in (rivals, slice(None)):
+            assert (quick[:, among].argmax(axis=1) == exact[:, among].argmax(axis=1)).all()
+
+
 def test_weights_show_a_shared_origin(tiny):
     assert explorer.compare_weights(
         tiny["goldfish"], tiny["goldfish"]

@@ -12,8 +12,9 @@ from explorer.data.relations import Fact
 from explorer.errors import ExplorerError
 from explorer.models import store
 from explorer.models.files import ModelFiles
-from explorer.patching import controls, live, prompts
+from explorer.patching import controls, engine, live, prompts
 from explorer.patching.live import Bridge
+from explorer.patching.prompts import Question
 from explorer.similarity.maps import Map
 
 _DONORS = {"test": 11, "other": 4}  # for each recipient, from its own group
@@ -47,8 +48,9 @@ def run(
         donors.append(random.permutation(possible)[: _DONORS[group]])
 
     names, todo = conditions(source, target, map is not None), []
-    for name, (fact, chosen) in itertools.product(names, zip(facts, donors, strict=True)):
-        own = name == "within"
+    for name, (number, chosen) in itertools.product(names, enumerate(donors)):
+        fact, own = facts[number], name == "within"
+        rivals = np.unique(answer_of[group_of == group_of[number]]).tolist()
         model, through = (
             (target if own else source),
             (map if name in ("mapped", "random") else None),
@@ -58,7 +60,13 @@ def run(
             for d in (facts[donor] for donor in chosen)
         ]
         noise_seed = int(cache.digest(seed, fact.id)[:8], 16) if name == "random" else None
-        arguments = ((fact.target_prompt, fact.target_subject), prompted, answers, noise_seed)
+        arguments = (
+            (fact.target_prompt, fact.target_subject),
+            prompted,
+            answers,
+            rivals,
+            noise_seed,
+        )
         key = cache.key(
             "relation", model.revision, target.revision, through and through.key, arguments
         )
@@ -89,6 +97,7 @@ def _step(
     recipient: tuple[str, str],
     donors: list[tuple[str, str]],
     answers: list[str],
+    rivals: list[int],
     noise_seed: int | None,
 ) -> cache.Arrays:
     """Log-probabilities [layer, donor, answer]. A fact is here a prompt and its subject."""
@@ -103,5 +112,36 @@ def _step(
     if noise_seed is not None:
         states = controls.random_directions(states.mean(dim=1), len(donors), noise_seed)
     patches = bridge.patches(bridge.carry(states), question.prompt.position)
-    logprobs = live.ask(bridge, question, patches).logprobs[1:]
+    logprobs = _enough_to_rank(bridge, question, patches, rivals)
     return {"logprobs": logprobs.reshape(len(donors), -1, len(answers)).swapaxes(0, 1)}
+
+
+def _enough_to_rank(
+    bridge: Bridge, question: Question, patches: engine.Patches, rivals: list[int]
+) -> np.ndarray:
+    """[variant, answer]: exact for every answer that can come first, among `rivals` or among all.
+
+    An answer is at most as likely as its first token. So where that token already loses to a
+    one-token rival, the rest need not be run, and its log-probability stands in.
+    """
+    network, prompt = bridge.target.network, question.prompt.tokens.ids
+    if not (network.causal and network.shares_rows):
+        return live.ask(bridge, question, patches).logprobs[1:]
+    answers = list(question.answers.values())
+    firsts = prompts.branching(prompt, {number: ids[:1] for number, ids in enumerate(answers)})
+    scores = engine.run(network, [(firsts.text, patches)])[0].logprobs[1:]
+    to_beat = scores[:, [r for r in rivals if len(answers[r]) == 1]].max(axis=1, initial=-np.inf)
+    open_cases = {
+        number: variants
+        for number, ids in enumerate(answers)
+        if len(ids) > 1 and len(variants := np.flatnonzero(scores[:, number] >= to_beat))
+    }
+    trials = [
+        (prompts.branching(prompt, {0: answers[n]}).text, patches.subset(v))
+        for n, v in open_cases.items()
+    ]
+    for (number, variants), outcome in zip(
+        open_cases.items(), engine.run(network, trials), strict=True
+    ):
+        scores[variants, number] = outcome.logprobs[1:].sum(axis=1)
+    return scores
