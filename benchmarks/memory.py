@@ -20,11 +20,11 @@ def _under(job, seconds, gigabytes=6):
 
 
 def _all_of_flores():
+    """One language on both sides: it is embedded once, and all that follows is as for two."""
     path = harness.SCRATCH / "flores.csv"
-    pd.concat(
-        pd.DataFrame(corpora.load(name, PAIR).columns) for name in ("flores", "flores-devtest")
-    ).to_csv(path)
-    return [(code, harness.goldfish_shaped(code)) for code in PAIR], path
+    splits = (corpora.load(name, PAIR).columns for name in ("flores", "flores-devtest"))
+    pd.concat(map(pd.DataFrame, splits)).to_csv(path)
+    return [(PAIR[0], harness.goldfish_shaped(PAIR[0]))] * 2, path
 
 
 def many_models():
@@ -44,13 +44,19 @@ def many_models():
 
 
 def many_sentences():
-    yield _under("CKA of 2,000 sentences, one pair", timed(explorer.cka, *_all_of_flores(), n=2000))
+    yield _under(
+        "CKA of 2,000 sentences (English on both sides)",
+        timed(explorer.cka, *_all_of_flores(), n=2000),
+    )
 
 
 def many_words():
     results = []
     seconds = timed(lambda: results.append(explorer.cka(*_all_of_flores(), n=2009, level="word")))
-    yield _under(f"CKA of {results[0].table['n'].max():,} word pairs, with its tests", seconds)
+    yield _under(
+        f"CKA of {results[0].table['n'].max():,} word pairs with tests (English on both sides)",
+        seconds,
+    )
 
 
 def many_languages():

@@ -16,6 +16,13 @@ from tests.made_up import treebank_text
 DATA = Path(os.environ["EXPLORER_DATA"]).resolve() if os.environ.get("EXPLORER_DATA") else None
 
 
+def pytest_ignore_collect(collection_path, config):
+    """A bare GPU node lacks what the other tests import."""
+    if config.getoption("markexpr") == "gpu" and collection_path.parent.name == "tests":
+        return collection_path.name != "test_gpu.py" or None
+    return None
+
+
 @pytest.fixture(autouse=True)
 def own_settings(monkeypatch, tmp_path):
     """Each test starts with an empty cache, on the CPU, with no data folder."""

@@ -62,9 +62,9 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
 
     bridge, question = setup.bridge, setup.question
     position, depth = question.prompt.position, len(bridge.layers)
-    curve = live.ask(
-        bridge, question, bridge.patches(bridge.carry(setup.state), position), _NEXT_TOKENS
-    )
+    with turns.turn():  # one turn for both passes, so that no long job gets in between
+        patches = bridge.patches(bridge.carry(setup.state), position)
+        curve = live.ask(bridge, question, patches, _NEXT_TOKENS)
     baseline = curve.logprobs[0]
     # Each is [draw, layer, answer].
     logprobs = {"baseline": np.tile(baseline, (1, depth, 1)), "patched": curve.logprobs[None, 1:]}

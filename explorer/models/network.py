@@ -19,7 +19,7 @@ from transformers.pytorch_utils import Conv1D
 
 from explorer import turns
 from explorer.errors import ExplorerError
-from explorer.models.device import FastLinear
+from explorer.models.device import FastLinear, batch_scale
 from explorer.models.rows import Rows
 
 Site = Literal["residual", "attention", "mlp"]
@@ -27,6 +27,7 @@ Site = Literal["residual", "attention", "mlp"]
 # site it may return more rows than it got: those join the pass there.
 Visitor = Callable[[Site, int, Tensor], Tensor]
 
+_USUAL_SIZE = 12 * 1024**2  # depth times squared width
 _ATTENTION = "explorer_rows"
 _TESTED_ON_ROWS = {"gpt2", "bert", "xlm-roberta", "llama"}
 _WITH_SITES = _TESTED_ON_ROWS | {"roberta", "camembert", "mistral", "qwen2", "qwen3", "gpt_neox"}
@@ -118,6 +119,11 @@ class Network:
             self._module.base_model(**inputs)
         assert running.result is not None
         return running.result
+
+    def batch_rows(self, usual: int) -> int:
+        """Fewer rows for a larger model, so that no batch holds the device for long."""
+        smaller = min(1.0, _USUAL_SIZE / (self.depth * self.width**2))
+        return max(1, int(usual * smaller)) * batch_scale()
 
     def logits(self, states: Tensor) -> Tensor:
         """The model's own ending (final norm, head, any scaling) on last-layer states."""

@@ -10,7 +10,7 @@ from torch.nn.functional import embedding_bag
 
 from explorer import progress
 from explorer.data.text import Span
-from explorer.models import device, store
+from explorer.models import store
 from explorer.models.loading import Model
 from explorer.models.network import Site
 from explorer.models.rows import Rows
@@ -66,10 +66,9 @@ def read(
     useful = [i for i, reading in enumerate(readings) if len(reading.weights)]
     order = sorted(useful, key=lambda i: -len(readings[i].ids))
     lengths = [len(readings[i].ids) for i in order]
-    # A wide, deep model gets smaller batches, so that none holds the device for long.
-    limit = min(_ROWS_PER_BATCH, 2**37 // (network.depth * network.width**2 * 16))
+    limit = network.batch_rows(_ROWS_PER_BATCH)
     with progress.stage(f"Running {model.label}", sum(lengths), "token") as advance:
-        for done in store.in_batches(run, order, lengths, limit * device.batch_scale()):
+        for done in store.in_batches(run, order, lengths, limit):
             advance(done)
     return result
 

@@ -70,7 +70,7 @@ def train_together(vectors: Tensor, tasks: Sequence[Task], seed: int) -> list[Pr
     # Drawn on the host, so that every device sees the same numbers. A step reads its subsets'
     # noise from a random place in a pool, because drawing it would take longer than the step.
     random = np.random.RandomState(seed)
-    pool = torch.as_tensor(random.random_sample(4 * BATCH * width + 1), device=on).float()
+    pool = torch.as_tensor(random.random_sample(4 * BATCH * width + 1)).float().to(on)
     subsets = torch.empty(len(tasks), BATCH, width, device=on)
 
     def step(number: int) -> None:

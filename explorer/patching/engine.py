@@ -82,7 +82,7 @@ class _Piece:
 def run(
     network: Network, trials: Sequence[tuple[Text, Patches]], site: Site = "residual", top: int = 0
 ) -> list[Outcome]:
-    limit = _ROWS_PER_BATCH * device.batch_scale()
+    limit = network.batch_rows(_ROWS_PER_BATCH)
     pieces = [
         piece
         for number, (text, patches) in enumerate(trials)

@@ -167,9 +167,8 @@ def across_layers(comparison: Comparison, pair: tuple[int, int], links: Links | 
                     y_scales[j] = prepared(1, j, units[1])[1]
                 y = Features(comparison.states(pair[1], j, units[1]))
                 for row, other in enumerate((y, y.reordered(order))):
-                    result[row, i, j] = feature_cka.hsic(x, other, unbiased) / (
-                        x_scale * y_scales[j]
-                    )
+                    hsic = feature_cka.hsic(x, other, unbiased)
+                    result[row, i, j] = float(hsic / (x_scale * y_scales[j]))
     return result
 
 
