@@ -155,7 +155,7 @@ COMMANDS = {
         f"{_CKA} sizes",
     ),
     "probe": Command(
-        "neurons",
+        "probes",
         "Find the neurons that encode a category.",
         "treebank category model",
         "k layer seed",
@@ -167,7 +167,7 @@ COMMANDS = {
         "languages k alpha treebanks layer",
     ),
     "neuron_values": Command(
-        "neurons", "One neuron's values for each class.", "treebank category model neuron", "layer"
+        "probes", "One neuron's values for each class.", "treebank category model neuron", "layer"
     ),
     "atlas_summary": Command(
         "atlas", "The second paper's analyses, from the atlas.", "", "k alpha"

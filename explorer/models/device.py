@@ -17,11 +17,13 @@ _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_6
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_MOST_SLACK = 600_000_000
+_least_resident = 0
 
 if _GLIBC:
     # By default glibc hands each batch's freed tensors back to the system, and the next batch
     # pays for the same pages again.
-    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
     _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
     _GLIBC.mallopt(_M_TOP_PAD, 64 << 20)
 
@@ -32,6 +34,17 @@ def release_memory() -> None:
     torch.cuda.empty_cache()
     if _GLIBC:
         _GLIBC.malloc_trim(0)
+
+
+def bound_slack() -> None:
+    """Batches of ever new shapes fragment the heap. Hand its holes back once they add up."""
+    global _least_resident
+    process = psutil.Process()
+    resident = process.memory_info().rss
+    if _GLIBC and resident > _least_resident + _MOST_SLACK:
+        _GLIBC.malloc_trim(0)
+        _least_resident = process.memory_info().rss
+    _least_resident = min(_least_resident, resident)
 
 
 def current() -> torch.device:

@@ -89,6 +89,7 @@ def in_batches(
             except torch.OutOfMemoryError:
                 limit = cost // 2
                 continue
+        device.bound_slack()
         yield result
         start = end
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.api import atlas, neurons
+from explorer.api import atlas, neurons, probes
 from explorer.api.result import Result
 from explorer.data import languages, treebanks
 from explorer.data.unimorph import CATEGORIES
@@ -116,7 +116,7 @@ def _shared_neurons(inputs: Inputs, result: Result) -> None:
             arguments = {name: result.settings[name] for name in ("category", "model", "layer")}
             figure.whole(
                 running.long(
-                    neurons.neuron_values,
+                    probes.neuron_values,
                     f"values-{code}",
                     treebank=code,
                     neuron=neuron,
@@ -188,7 +188,7 @@ def probe(inputs: Inputs, layer: int | None) -> bool:
         )
         return False
     result = running.long(
-        neurons.probe, "probe", **inputs.pick("treebank", "category", "model", "k"), layer=layer
+        probes.probe, "probe", **inputs.pick("treebank", "category", "model", "k"), layer=layer
     )
     if result is None:
         return False
