@@ -16,7 +16,7 @@ from tests.browser import driving
 ENGLISH = {"target_language": "eng_Latn", "target_model": GPT2}
 LINKS = {
     "Patching": CAPITAL | ENGLISH | {"answers": "Rome, Paris"},
-    "Sweep": ENGLISH | {"source_language": "eng_Latn", "source_model": DISTILGPT2},
+    "Sweep": ENGLISH | {"source_language": "eng_Latn", "source_model": DISTILGPT2, "n": 20},
     "Maps": ENGLISH
     | {"source_language": "deu_Latn", "source_model": MBERT, "map_corpus": "starter"},
     "Similarity": {

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats as scipy_stats
 from statsmodels.stats.multitest import multipletests
@@ -127,13 +128,23 @@ def test_the_summaries_equal_plain_computations():
         pairs["percent"][(pairs["language_a"] == code) | (pairs["language_b"] == code)].mean()
         for code in entries
     ]
+    pairs["similarity"] = list(
+        map(languages.syntactic_similarity, pairs["language_a"], pairs["language_b"])
+    )
+    gaps = pairs[pairs["similarity"].isna()]
+    barely_described = (
+        pd.concat([gaps["language_a"], gaps["language_b"]])
+        .value_counts()
+        .loc[lambda n: n > 2]
+        .index
+    )
+    described = pairs[
+        ~pairs[["language_a", "language_b"]].isin(list(barely_described)).any(axis=1)
+    ].dropna()
     expected = {
         "values": (means, [len(entry["values"]) for entry in entries.values()]),
         "pretraining": (means, [float(languages.find(code).wikipedia_mib) for code in entries]),
-        "syntax": (
-            pairs["percent"],
-            list(map(languages.syntactic_similarity, pairs["language_a"], pairs["language_b"])),
-        ),
+        "syntax": (described["percent"], described["similarity"]),
     }
     for row in summary.correlations.query(where).itertuples():
         assert row.rho == pytest.approx(

@@ -70,7 +70,7 @@ def bars(found: Findings, width: int, layer: int | None = None) -> Spec:
     rows = rows.groupby(["condition", "answer"], sort=False)["share"].mean().reset_index()
     rows["condition"] = rows["condition"].map(names)
     order = list(rows["condition"].unique())
-    colours = [style.ORANGE, style.BLUE, "#B5B5B5", style.GREY, "#5A5A5A"][: len(order)]
+    colours = [style.COLOURS[4], style.COLOURS[2], "#B5B5B5", style.GREY, "#5A5A5A"][: len(order)]
     place = {
         "y": category("answer", sort=None, axis={"ticks": False}),
         "yOffset": category("condition", scale={"domain": order}),

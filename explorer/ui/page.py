@@ -19,11 +19,15 @@ PAGES = {
     "Saved": "pages/7_Saved.py",
 }
 PICTURES = Path(__file__).parent / "pictures"
+# Drawn here, because the browser would fetch one of Streamlit's named icons from Google.
+_ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">
+<circle cx="8" cy="12" r="8" fill="#0072B2"/>
+<circle cx="16" cy="12" r="8" fill="#E69F00B0"/></svg>"""
 _STYLE = f"<style>{(Path(__file__).parent / 'style.css').read_text(encoding='utf-8')}</style>"
 
 
 def start(name: str, title: str, introduction: str = "") -> None:
-    st.set_page_config(f"{name} · Crosslingual Explorer", ":material/translate:", layout="wide")
+    st.set_page_config(f"{name} · Crosslingual Explorer", _ICON, layout="wide")
     st.html(_STYLE)
     st.session_state["just arrived"] = st.session_state.get("page") != name
     st.session_state["page"] = name

@@ -86,6 +86,7 @@ def draw(inputs: Inputs) -> dict[str, Any]:
             "Languages",
             list(names),
             format_func=names.get,
+            wrap=True,
         )
     with middle:
         _model_for_all(inputs, sides)

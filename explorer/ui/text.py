@@ -130,6 +130,7 @@ def table(frame: pd.DataFrame, **options: object) -> None:
 def headings(frame: pd.DataFrame) -> dict[str, st.column_config.Column]:  # type: ignore[valid-type]
     def column(name: str) -> object:
         words = name.replace("_", " ").replace("nmi", "NMI").replace("holm", "(Holm)")
+        words = re.sub(r"^q0?(\d+)$", r"\1% quantile", words)
         label = words if words.split()[0] in ("p", "n", "k") else words[0].upper() + words[1:]
         meaning = next(
             (_BY_FOLDED[word] for word in name.split("_")[::-1] if word in _BY_FOLDED), None

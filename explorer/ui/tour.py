@@ -112,7 +112,7 @@ STEPS = {
         "How CKA fools you",
         (
             "With few sentences and many neurons, the usual CKA is high even for pure noise.",
-            "It can also measure mere length: a start token has a huge state, and weighs more in "
+            "It can also measure mere length: the first token has a huge state, and weighs more in "
             "a short sentence's mean. A shuffled control hides this; a length-matched one shows "
             "it.",
             "So the default here is an unbiased estimator, without special tokens.",

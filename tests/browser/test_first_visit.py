@@ -77,7 +77,7 @@ def test_the_app_is_private(bare, page):
     visit(page, bare.link())
     assert "Device: " in page.inner_text("body") and not errors(page)
     assert page.locator("img").count() == 6
-    assert all(url.startswith((bare.url, "data:", "blob:")) for url in requested)
+    assert [url for url in requested if not url.startswith((bare.url, "data:", "blob:"))] == []
     listening = [
         c for c in psutil.Process(bare.process.pid).net_connections() if c.status == "LISTEN"
     ]
