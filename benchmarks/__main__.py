@@ -26,6 +26,7 @@ JOBS = {
     "many_words": ("memory", False),
     "many_languages": ("memory", True),
     "interface": ("interface", False),
+    "beside_a_long_job": ("classroom", False),
     "classroom": ("classroom", False),
 }
 

@@ -83,18 +83,22 @@ async def _class(server, prompts):
     return results, memory
 
 
-def _wait_beside_a_long_job():
+def beside_a_long_job():
     from explorer import jobs
 
     def patch(prompt):
         explorer.patch(**READING | {"source_prompt": prompt}, controls=0)
 
+    patch("A first prompt loads the model")
     job = jobs.start("long", lambda: explorer.sweep("distilgpt2", "eng", "gpt2", "eng", "starter"))
     waits = []
     for prompt in harness.new_prompts(8)[:16]:
         if not job.wait(0.3):
             waits.append(harness.timed(patch, prompt))
-    return max(waits)
+    job.leave()
+    while not job.done:
+        time.sleep(0.1)
+    yield harness.within("The slowest live curve beside a running sweep", max(waits), 1)
 
 
 def classroom():
@@ -147,6 +151,3 @@ def classroom():
     for row in rows:
         row.memory = f"{max(memory):.1f} GB"
     yield from rows
-    yield harness.within(
-        "The slowest live curve beside a running sweep", _wait_beside_a_long_job(), 1
-    )

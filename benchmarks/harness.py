@@ -3,6 +3,7 @@
 import csv
 import os
 import resource
+import shutil
 import statistics
 import sys
 import time
@@ -57,14 +58,9 @@ def duration(seconds):
 
 def against(job, ours, peer, theirs, goal, memory=None):
     """`ours` and `theirs` are seconds. `memory` is our peak, where a peer has since raised it."""
-    row = Row(
-        job,
-        duration(ours),
-        f"{peer}: {duration(theirs)}",
-        f"{theirs / ours:.1f}x",
-        f"{goal}x",
-        theirs / ours >= goal,
-    )
+    row = Row(job, duration(ours), f"{peer}: {duration(theirs)}", f"{theirs / ours:.1f}x")
+    if goal:
+        row.goal, row.met = f"{goal}x", theirs / ours >= goal
     row.memory = memory or row.memory
     return row
 
@@ -144,6 +140,11 @@ def goldfish_shaped(language, copy=0, small=False):
             folder, tiny_models.unigram_tokenizer(text, 16_000), 0, first, **shape
         )
     return str(folder)
+
+
+def linked_copy(folder, number):
+    """Another model, as far as the store can tell, that takes no room on the disk."""
+    return shutil.copytree(folder, f"{folder}-copy-{number}", copy_function=os.link)
 
 
 def causal_model():

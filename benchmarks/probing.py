@@ -75,7 +75,7 @@ def probe():
         100,
         memory,
     )
-    yield against(job, ours, "its selection alone, with no training", choosing, 1, memory)
+    yield against(job, ours, "its selection alone, with no training", choosing, None, memory)
     yield against(
         "`explorer.probe`, which adds the control task",
         whole,

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import progress, turns
+from explorer import progress
 from explorer.models import device, store
 from explorer.models.network import Network, Site
 from explorer.models.rows import Rows, Tile
@@ -179,11 +179,8 @@ def _run_pieces(network: Network, pieces: Sequence[_Piece], site: Site, top: int
 
     reads = [row_of[:, p.text.read_at] for p, row_of in zip(pieces, row_tables, strict=True)]
     wanted = [np.tile(p.text.read_for, len(p.copies)) for p in pieces]
-    with turns.turn():
-        states = network.run(rows, visit)
-        flat = _score(
-            network, states, np.concatenate(reads, axis=None), np.concatenate(wanted), top
-        )
+    states = network.run(rows, visit)
+    flat = _score(network, states, np.concatenate(reads, axis=None), np.concatenate(wanted), top)
     ends = np.cumsum([read.size for read in reads])
     return [
         Outcome(
