@@ -83,7 +83,7 @@ def test_a_job_previews_is_cancelled_and_resumes(tiny, monkeypatch):
     job = jobs.start("cancelled", lambda: sweep(tiny))
     while len(started) < 3:
         job.wait(0.01)
-    assert job.preview().n == 40 and job.seconds_left() is not None and job.fraction == 0.4
+    assert job.fraction == 0.4 and job.seconds_left() is not None and job.preview().n == 40
     assert jobs.start("cancelled", pytest.fail) is job
     job.leave()
     while not job.done:

@@ -269,15 +269,16 @@ def test_uploads_are_used_and_survive_a_reload(app, page, tmp_path, treebank):
 
 
 def test_a_sweep_fills_in_is_cancelled_survives_a_reload_and_opens_an_item(app, page, tmp_path):
+    ending = "for so long that the sweep outlasts a reload and a click"
     rows = [
-        f"{i},{code},A w{i} can run {i} far.,A v{i} can run {i} far."
+        f"{i},{code},A w{i} can run {ending}.,A v{i} can run {ending}."
         for i in range(3000)
         for code in ("fra", "deu")
     ]
     (tmp_path / "many.csv").write_text("\n".join(["id,language,acceptable,unacceptable", *rows]))
     page.goto(app.link("Sweep", pairs=tmp_path / "many.csv", n=3000, view="items"))
     page.get_by_role("button", name="Load it").click()
-    expect(page.get_by_text("s left")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"about \d+ (s|min) left"))).to_be_visible()
     page.reload()
     expect(page.locator("[data-testid=stVegaLiteChart] .mark-line").first).to_be_attached()
     assert "cancelled" in alerts(press(page, "Cancel"))
