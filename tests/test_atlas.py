@@ -19,7 +19,7 @@ from explorer.neurons import atlas
 from tests.conftest import real
 
 
-@pytest.mark.parametrize("model", ENCODERS[:2])
+@pytest.mark.parametrize("model", ENCODERS)
 def test_the_atlas_covers_every_treebank_and_records_its_sources(model):
     study = atlas.shipped(model)
     assert list(study.treebanks) == treebanks.pinned_languages() and len(study.treebanks) == 43
