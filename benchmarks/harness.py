@@ -1,6 +1,7 @@
 """Timing, and the models and text that the benchmarks run on."""
 
 import csv
+import itertools
 import os
 import resource
 import shutil
@@ -16,7 +17,7 @@ import torch
 import transformers
 
 from explorer import settings
-from explorer.data import corpora
+from explorer.data import corpora, pairs
 from explorer.models import device, files
 from tests import tiny_models
 
@@ -182,14 +183,34 @@ def xcslb_pairs():
         for row in rows("xcslb_compressed.csv")
         if row["concept"] in subjects
     }
-    random, concepts, path = np.random.default_rng(0), list(subjects), SCRATCH / "xcslb.csv"
+    random, concepts, found = np.random.default_rng(0), list(subjects), {}
+    for number, (concept, feature) in enumerate(true):
+        other = concepts[random.integers(len(concepts))]
+        if (other, feature) not in true:
+            found[number] = [f"{subjects[c]} {feature}." for c in (concept, other)]
+    return _pairs_file(found)
+
+
+def recombined_pairs():
+    """Each of the starter pairs' concepts with each of their endings: nonsense, to be timed."""
+    marked = [
+        pairs.mark(*both) for both in pairs.load("starter", "eng_Latn", "eng_Latn").target.values()
+    ]
+    usable = [pair for pair in marked if isinstance(pair, pairs.Pair)]
+    rows = dict.fromkeys(
+        tuple(
+            own.text[: own.span[1]] + other.acceptable.text[other.acceptable.span[1] :]
+            for own in (pair.acceptable, pair.unacceptable)
+        )
+        for pair, other in itertools.product(usable, usable)
+    )
+    return _pairs_file(dict(enumerate(rows)))
+
+
+def _pairs_file(rows):
+    path = SCRATCH / "pairs.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
         table.writerow(["id", "language", "acceptable", "unacceptable"])
-        for number, (concept, feature) in enumerate(true):
-            other = concepts[random.integers(len(concepts))]
-            if (other, feature) not in true:
-                table.writerow(
-                    [number, "eng", *(f"{subjects[c]} {feature}." for c in (concept, other))]
-                )
+        table.writerows([number, "eng", *row] for number, row in rows.items())
     return path

@@ -2,10 +2,14 @@
 
 import itertools
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from enum import IntEnum
+
+_SECONDS_PER_PLACE = 1.0
 
 
 class Urgency(IntEnum):
@@ -14,10 +18,18 @@ class Urgency(IntEnum):
     LONG_JOB = 2
 
 
+@dataclass(order=True)
+class _Place:
+    urgency: Urgency
+    arrival: int
+    seconds_used: float = field(default=0.0, compare=False)
+
+
 _urgency: ContextVar[Urgency] = ContextVar("urgency", default=Urgency.CURVE)
+_place: ContextVar[_Place | None] = ContextVar("place", default=None)
 _changed = threading.Condition()
 _arrivals = itertools.count()
-_queue: list[tuple[Urgency, int]] = []
+_queue: list[_Place] = []
 _holder: int | None = None
 
 
@@ -31,29 +43,50 @@ def no_more_urgent_than(urgency: Urgency) -> Iterator[None]:
 
 
 @contextmanager
+def keeping_place(urgency: Urgency = Urgency.CURVE) -> Iterator[_Place]:
+    """Between the turns of this block, only more urgent work gets in.
+
+    Others wait meanwhile, so load models first: the block must not wait for anybody's lock.
+    """
+    if kept := _place.get():
+        yield kept
+        return
+    with _changed:
+        place = _Place(max(urgency, _urgency.get()), next(_arrivals))
+        _queue.append(place)
+    token = _place.set(place)
+    try:
+        yield place
+    finally:
+        _place.reset(token)
+        with _changed:
+            _queue.remove(place)
+            _changed.notify_all()
+
+
+@contextmanager
 def turn() -> Iterator[None]:
     global _holder
     me = threading.get_ident()
     if _holder == me:
         yield
         return
-    ticket = (_urgency.get(), next(_arrivals))
-    with _changed:
-        _queue.append(ticket)
-        try:
-            _changed.wait_for(lambda: _holder is None and min(_queue) == ticket)
-            _holder = me
-        finally:
-            _queue.remove(ticket)
-            _changed.notify_all()
-    try:
-        yield
-    finally:
+    with keeping_place() as place:
         with _changed:
-            _holder = None
-            _changed.notify_all()
+            _changed.wait_for(lambda: _holder is None and min(_queue) is place)
+            _holder = me
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            with _changed:
+                _holder = None
+                place.seconds_used += time.monotonic() - start
+                if place.seconds_used > _SECONDS_PER_PLACE:  # a large request lets its equals by
+                    place.arrival, place.seconds_used = next(_arrivals), 0.0
+                _changed.notify_all()
 
 
 def waiting() -> int:
     """How many requests have or await a turn."""
-    return len(_queue) + (_holder is not None)
+    return len(_queue)

@@ -1,10 +1,12 @@
 """The catalogue, the loader and the store."""
 
+import gc
 import json
 import os
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import huggingface_hub
@@ -177,13 +179,18 @@ def test_a_comparison_of_many_models_keeps_one_of_them(tiny):
     assert store.in_use() == ["goldfish", "llama"]
 
 
-def test_an_evicted_model_is_freed(copy):
-    import weakref
-
-    explorer.patch(copy, "wie ein", copy, "comme un", ["livre", "film"], source_language="deu")
-    network = weakref.ref(store.get(str(copy)).network)
+@pytest.mark.parametrize("kind", ["goldfish", "bert", "roberta", "llama", "neox", "bloom"])
+def test_an_evicted_models_weights_are_freed_without_a_collection(tiny, kind):
     store.clear()
-    assert network() is None
+    gc.disable()
+    try:
+        model = store.get(tiny[kind], in_passing=True)
+        parts = [weakref.ref(part) for part in model.network._module.modules()]
+        del model
+        store.get(tiny["other"], in_passing=True)
+        assert not any(part() is not None for part in parts)
+    finally:
+        gc.enable()
 
 
 def test_a_full_device_gets_smaller_batches_then_eviction_then_a_message(tiny, monkeypatch):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer.models import store
-from explorer.patching import engine, prompts
+from explorer.patching import engine, prompts, scoring
 from tests import reference
 from tests.conftest import real
 from tests.reference import plain
@@ -198,6 +198,7 @@ def test_causal_models_equal_transformer_lens(tiny, name, mode):
 @given(data=st.data())
 def test_any_batch_of_patches_equals_a_hook_loop(tiny, monkeypatch, data):
     monkeypatch.setattr(engine, "_ROWS_PER_BATCH", data.draw(st.sampled_from([8, 40, 1536])))
+    monkeypatch.setattr(scoring, "_LOGITS_AT_ONCE", data.draw(st.sampled_from([1, 10**7])))
     monkeypatch.setattr(engine, "_ROWS_PER_TILE", data.draw(st.sampled_from([1, 5, 32])))
     tokens, model, trials, cases = st.integers(3, 9), plain(tiny["goldfish"]), [], []
     for number in range(data.draw(st.integers(1, 3))):
@@ -214,14 +215,9 @@ def test_any_batch_of_patches_equals_a_hook_loop(tiny, monkeypatch, data):
         )
         states = torch.randn(len(places), 32, generator=torch.Generator().manual_seed(number))
         part = prompts.branching(prompt, dict(enumerate(answers)))
-        trials.append(
-            (
-                part.text,
-                engine.Patches(
-                    np.arange(len(places)), *np.array(places).T, states, torch.ones(len(places))
-                ),
-            )
-        )
+        each, ones = np.arange(len(places)), np.ones(len(places))
+        patches = engine.Patches(each, *np.array(places).T, ones, ones, each, states)
+        trials.append((part.text, patches))
         cases.append((prompt, answers, places, states, part))
     for outcome, (prompt, answers, places, states, part) in zip(
         engine.run(store.get(tiny["goldfish"]).network, trials), cases, strict=True

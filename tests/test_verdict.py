@@ -79,7 +79,8 @@ def test_p_is_the_rank_of_the_largest_effect(tiny):
 def test_controls_are_word_ends_near_the_position_in_other_sentences(tiny):
     model, slow = store.get(tiny["goldfish"]), plain(tiny["goldfish"])
     source = prompts.prompt(model, "Light from the Sun takes", None, "source")
-    drawn = controls.unrelated(model, source, SENTENCES[:30], 12, "residual", 0)[1]
+    places = controls.unrelated(model, source, SENTENCES[:30], 12, 0)
+    drawn = controls.states_at(model, places, "residual")[1]
     candidates = []
     for number, text in enumerate(SENTENCES[:30]):
         states = slow.states(slow.encode(text))[1]

@@ -91,7 +91,7 @@ def _heads(setup: Setup, layer: int) -> Findings:
             np.array([layer - 1])
         )
 
-    conditions = {"patched": setup.state} | setup.control_states()
+    conditions = setup.states
     with cache.only_thread_on("lens"):  # its hooks are state of the model
         lens = _last_bridge(setup.models[1])
         run = _Attribution(lens, question.prompt.tokens.ids, first, list(set(rivals)), setup.site)
@@ -155,7 +155,8 @@ class _Attribution:
         def write(index: int) -> Any:
             def hook(states: "Tensor", hook: Any) -> "Tensor":
                 token, states = patches.token[index], states.clone()
-                states[0, token] = patches.keep[index] * states[0, token] + patches.states[index]
+                added = float(patches.amount[index]) * patches.states[patches.state[index]]
+                states[0, token] = float(patches.keep[index]) * states[0, token] + added
                 return states
 
             return f"blocks.{patches.layer[index] - 1}.{self._site}", hook

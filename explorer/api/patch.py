@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from explorer import limits, stats, turns
+from explorer import limits, stats
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.compare import headline
 from explorer.api.patch_setup import Setup
@@ -58,20 +58,21 @@ def patch(
 
 
 def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Findings:
+    import torch
+
     from explorer.patching import live
 
-    bridge, question = setup.bridge, setup.question
-    position, depth = question.prompt.position, len(bridge.layers)
-    with turns.turn():  # one turn for both passes, so that no long job gets in between
-        patches = bridge.patches(bridge.carry(setup.state), position)
-        curve = live.ask(bridge, question, patches, _NEXT_TOKENS)
-    baseline = curve.logprobs[0]
+    with setup.in_one_go() as bridge:
+        question, depth = setup.question, len(bridge.layers)
+        carried = _conditions(setup, contrast, random, permuted)
+        patches = bridge.patches(torch.cat(list(carried.values()), dim=1), question.prompt.position)
+        outcome = live.ask(bridge, question, patches, _NEXT_TOKENS, ranked=depth)
+    baseline = outcome.logprobs[0]
+    ends = np.cumsum([states.shape[1] for states in carried.values()])
+    draws = np.split(outcome.logprobs[1:].reshape(ends[-1], depth, -1), ends[:-1])
     # Each is [draw, layer, answer].
-    logprobs = {"baseline": np.tile(baseline, (1, depth, 1)), "patched": curve.logprobs[None, 1:]}
-    with turns.no_more_urgent_than(turns.Urgency.CONTROLS):
-        for name, carried in _others(setup, contrast, random, permuted).items():
-            outcome = live.ask(bridge, question, bridge.patches(carried, position))
-            logprobs[name] = outcome.logprobs[1:].reshape(-1, depth, len(baseline))
+    logprobs = {"baseline": np.tile(baseline, (1, depth, 1))}
+    logprobs |= zip(carried, draws, strict=True)
 
     effects = {name: live.effect(values, baseline)[..., 0] for name, values in logprobs.items()}
     own = effects["patched"][0]
@@ -89,7 +90,7 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
         "p": p_values[main] if main else None,
         "p_values": p_values,
     }
-    tables = {"tokens": _tokens(setup), "next_tokens": _next_tokens(setup, curve)}
+    tables = {"tokens": _tokens(setup), "next_tokens": _next_tokens(setup, outcome)}
     control = np.quantile(effects[main], 0.95, axis=0) if main else np.nan
     tables["headline"] = headline(bridge.layers, own, control)
     caption = setup.caption("Activation patching, one layer at a time.")
@@ -97,12 +98,14 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
     return Findings(_table(setup, logprobs), verdict, caption, tables, values, setup.notes())
 
 
-def _others(setup: Setup, contrast: str | None, random: int, permuted: int) -> dict[str, "Tensor"]:
-    """The states of every further condition. All but "unmapped" pass through the map."""
+def _conditions(
+    setup: Setup, contrast: str | None, random: int, permuted: int
+) -> dict[str, "Tensor"]:
+    """The states of every condition. All but "unmapped" pass through the map."""
     from explorer.patching import controls, live, prompts
 
-    bridge, own = setup.bridge, setup.state[:, 0]
-    states = setup.control_states()
+    bridge, states = setup.bridge, dict(setup.states)
+    own = states["patched"][:, 0]
     if random and "random" not in states:
         states["random"] = controls.random_directions(own, random, setup.seed)
     if permuted:
@@ -121,7 +124,7 @@ def _others(setup: Setup, contrast: str | None, random: int, permuted: int) -> d
         )
     carried = {name: bridge.carry(values) for name, values in states.items()}
     if bridge.map and bridge.source.network.width == bridge.target.network.width:
-        carried["unmapped"] = replace(bridge, map=None).carry(setup.state)
+        carried["unmapped"] = replace(bridge, map=None).carry(states["patched"])
     return carried
 
 

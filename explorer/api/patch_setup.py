@@ -1,12 +1,13 @@
 """The input that all views of a live patch share: checked first, and loaded only to compute."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from explorer import limits
+from explorer import limits, turns
 from explorer.api import analysis, maps
 from explorer.api.analysis import Name
 from explorer.api.result import Result
@@ -103,29 +104,28 @@ class Setup:
         )
 
     @cached_property
-    def state(self) -> "Tensor":
-        """[source layer, 1, channel]"""
-        from explorer.patching.live import place
+    def states(self) -> dict[str, "Tensor"]:
+        """The source's and the main control's, by condition: [source layer, draw, channel]."""
+        from explorer.patching import controls, live
 
-        return self.bridge.read([place(self.source)])
+        model, places = self.bridge.source, [live.place(self.source)]
+        if self.control_text:
+            sentences = next(iter(self.control_text.columns.values()))
+            places += controls.unrelated(model, self.source, sentences, self.controls, self.seed)
+        read = controls.states_at(model, places, self.site)
+        states = {"patched": read[:, :1]}
+        if self.control_text:
+            states["unrelated"] = read[:, 1:]
+        elif self.controls:
+            states["random"] = controls.random_directions(read[:, 0], self.controls, self.seed)
+        return states
 
-    def control_states(self) -> dict[str, "Tensor"]:
-        """The main control by its condition's name, as [source layer, control, channel]."""
-        from explorer.patching import controls
-
-        if not self.controls:
-            return {}
-        if self.control_text is None:
-            return {
-                "random": controls.random_directions(self.state[:, 0], self.controls, self.seed)
-            }
-        sentences = next(iter(self.control_text.columns.values()))
-        model = self.bridge.source
-        return {
-            "unrelated": controls.unrelated(
-                model, self.source, sentences, self.controls, self.site, self.seed
-            )
-        }
+    @contextmanager
+    def in_one_go(self) -> Iterator["Bridge"]:
+        """No long job gets in between this block's passes."""
+        bridge = self.bridge
+        with turns.keeping_place(turns.Urgency.CONTROLS if self.controls else turns.Urgency.CURVE):
+            yield bridge
 
     @property
     def control_name(self) -> str:

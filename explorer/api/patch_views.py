@@ -59,13 +59,14 @@ def _grid(setup: Setup, over: str) -> Findings:
     ids, position = question.prompt.tokens.ids, question.prompt.position
     if over == "token" and len(ids) > _MOST_GRID_TOKENS:
         raise ExplorerError(f"The token map takes prompts of up to {_MOST_GRID_TOKENS} tokens.")
+    source_depth = bridge.source.network.depth
     if over == "token":
         steps = np.arange(len(ids))
         labels = [
             f"{bridge.target.tokenizer.show(token).strip()} · {i}" for i, token in enumerate(ids)
         ]
     else:
-        steps = np.array(STRENGTHS) if over == "strength" else np.arange(1, len(setup.state))
+        steps = np.array(STRENGTHS) if over == "strength" else np.arange(1, source_depth + 1)
         labels = [f"{step:g}" for step in steps]
 
     def measure(state: "Tensor") -> np.ndarray:
@@ -83,10 +84,11 @@ def _grid(setup: Setup, over: str) -> Findings:
         both = np.stack([logprobs[1:, 0], live.effect(logprobs[1:], logprobs[0])[:, 0]])
         return both.reshape(2, len(steps), -1)
 
-    measured = {"patched": measure(setup.state)[None]}
-    for name, states in setup.control_states().items():
-        each = progress.track(states.split(1, dim=1), "Running the controls")
-        measured[name] = np.stack([measure(state) for state in each])
+    measured = {}
+    with setup.in_one_go():
+        for name, states in setup.states.items():
+            each = progress.track(states.split(1, dim=1), "Running the patch and its controls")
+            measured[name] = np.stack([measure(state) for state in each])
     step, layer = np.indices(measured["patched"].shape[2:]).reshape(2, -1)
     table = pd.concat(
         [
@@ -157,9 +159,10 @@ def continuation(
 
         from explorer.patching import live
 
-        states = {"patched": setup.state} | setup.control_states()
-        carried = setup.bridge.carry(torch.cat(list(states.values()), dim=1))
-        texts = live.continuations(setup.bridge, setup.question.prompt, carried, layer, length)
+        with setup.in_one_go() as bridge:
+            states = setup.states
+            carried = bridge.carry(torch.cat(list(states.values()), dim=1))
+            texts = live.continuations(bridge, setup.question.prompt, carried, layer, length)
         names = [
             "baseline",
             *(name for name, values in states.items() for _ in range(values.shape[1])),

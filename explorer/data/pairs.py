@@ -5,6 +5,7 @@ import operator
 import os
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class Marked:
     def concept(self) -> str:
         return self.text[self.span[0] : self.span[1]]
 
-    @property
+    @cached_property
     def head(self) -> str:
         """The concept without its article: its last word."""
         start, end = writing.words(self.concept)[-1]

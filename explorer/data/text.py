@@ -20,13 +20,14 @@ _UNSPACED = regex.compile(
 _ELIDED = regex.compile(r"(?<!(?:^|\s)['‘][^'’]*)(?:\b\p{L}|\p{L}[^\Ws])['’]$")
 _OPEN_END = regex.compile(r"(?:[(\[{¿¡„]|(?:^|\s)[\"“‘']|\p{L}-)$")
 _CLINGING_START = regex.compile(r"[.,;:!?)\]}…،؟।]|['’]\p{L}{1,2}$")
+_SURROGATE = regex.compile(r"\p{Cs}")
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 
 
 def normalise(text: str) -> str:
     if not isinstance(text, str):
         raise ExplorerError(f"Expected text, not {text!r}.")
-    if regex.search(r"\p{Cs}", text):
+    if _SURROGATE.search(text):
         raise ExplorerError("The text holds bytes that are not valid Unicode. Type it again.")
     return unicodedata.normalize("NFC", text).strip()
 

@@ -23,7 +23,7 @@ _least_resident = 0
 if _GLIBC:
     # By default glibc hands each batch's freed tensors back to the system, and the next batch
     # pays for the same pages again.
-    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
     _GLIBC.mallopt(_M_TOP_PAD, 64 << 20)
 

@@ -16,6 +16,8 @@ from explorer.models.files import ModelFiles
 from explorer.models.network import Network
 from explorer.models.tokenizer import Tokenizer
 
+_sizes: dict[str, int] = {}
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -77,11 +79,15 @@ def read_config(files: ModelFiles) -> Any:
 
 def size_in_memory(files: ModelFiles) -> int:
     """Bytes, known before any weight is read. A tied head counts twice: it is packed apart."""
-    with _reading(files), torch.device("meta"):
-        config = read_config(files)
-        skeleton = _auto_class(config).from_config(config)
-    weights = skeleton.named_parameters(remove_duplicate=False)
-    return int(sum(weight.numel() for _, weight in weights) * torch.float32.itemsize)
+    config = read_config(files)
+    shape = config.to_json_string()
+    with _reading(files):
+        if shape not in _sizes:  # hundreds of languages' models have one shape
+            with torch.device("meta"):
+                skeleton = _auto_class(config).from_config(config)
+            weights = skeleton.named_parameters(remove_duplicate=False)
+            _sizes[shape] = sum(weight.numel() for _, weight in weights) * torch.float32.itemsize
+        return _sizes[shape]
 
 
 def is_causal(config: Any) -> bool:

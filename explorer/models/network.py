@@ -4,6 +4,7 @@ The blocks are wrapped once, at load. What a wrapper does is set by a context va
 or concurrent pass leaves nothing behind in the model.
 """
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -88,7 +89,9 @@ class Network:
         self.shares_rows = False  # else each sequence runs whole, in a padded batch
 
         for layer, block in enumerate(self._find_blocks(), start=1):
-            block.forward = partial(self._run_block, layer, block.forward)
+            # Weakly, so that an evicted model is freed at once and not by a slow collection.
+            own = weakref.WeakMethod(block.forward)
+            block.forward = partial(Network._run_block, weakref.proxy(self), layer, own)
         tested = module.config.model_type in _TESTED_ON_ROWS
         self._choose_layout(tested)
         if tested or dtype != torch.float32:
@@ -149,7 +152,7 @@ class Network:
             _current.reset(token)
 
     def _run_block(
-        self, layer: int, forward: Callable[..., Any], hidden: Tensor, *args: Any, **options: Any
+        self, layer: int, own: Callable[[], Any], hidden: Tensor, *args: Any, **options: Any
     ) -> Any:
         running = _current.get()
         if not isinstance(running, _Pass):
@@ -159,7 +162,7 @@ class Network:
         if self.shares_rows and options.get("position_embeddings") is not None:
             joined = hidden.shape[1]
             options["position_embeddings"] = [p[:, :joined] for p in options["position_embeddings"]]
-        output = forward(hidden, *args, **options)
+        output = own()(hidden, *args, **options)
         self._blocks_return_tuples = not isinstance(output, Tensor)
         return _visit_output(running, "residual", layer, output)
 
@@ -229,7 +232,6 @@ def _visit(running: _Pass, site: Site, layer: int, hidden: Tensor) -> Tensor:
 
 def _let_go_of_the_file(module: nn.Module) -> None:
     """While any weight is still mapped from its file, the whole file counts as memory in use."""
-
     for part in module.modules():
         if isinstance(part, FastLinear):
             part.pack()

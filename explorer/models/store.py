@@ -1,6 +1,5 @@
 """The one model store: each model is loaded once, and the least recently used make room."""
 
-import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
@@ -34,9 +33,9 @@ _held: OrderedDict[tuple[object, ...], _Held] = OrderedDict()
 def get(
     model: str | ModelFiles, untrained_seed: int | None = None, *, in_passing: bool = False
 ) -> Model:
-    """A model wanted only `in_passing` makes way for the next such one.
+    """A model wanted only `in_passing` is the first to go, and on a CPU goes for the next such.
 
-    So a run over many languages reuses one model's memory, and evicts nobody else's model.
+    So a run over many languages evicts nobody else's model, and reuses one model's memory.
     """
     files = model.here() if isinstance(model, ModelFiles) else locate(model)
     key = (files.name, files.revision, untrained_seed, device.current(), device.dtype())
@@ -51,7 +50,7 @@ def get(
                 f"{files.label} needs {readable_size(size)} of memory, and models may use "
                 f"{readable_size(budget())}. Choose a smaller one, or raise EXPLORER_MODEL_GB."
             )
-        _shrink_to(budget() - size, in_passing)
+        _shrink_to(budget() - size, in_passing and device.current().type != "cuda")
         loaded = _evicting_if_needed(lambda: loading.load(files, untrained_seed))
         with _guard:
             _held[key] = _Held(loaded, size, in_passing)
@@ -117,14 +116,13 @@ def _touch(key: tuple[object, ...], in_passing: bool) -> Model | None:
 
 
 def _shrink_to(room: int, drop_passing: bool = False) -> None:
+    evicted = False
     with _guard:
-        before = len(_held)
-        for key in [key for key, held in _held.items() if drop_passing and held.in_passing]:
-            del _held[key]
-        without_passing = len(_held)
-        while sum(held.size for held in _held.values()) > room:
-            _held.popitem(last=False)
-    if len(_held) < without_passing:
+        for key in sorted(_held, key=lambda key: not _held[key].in_passing):
+            if drop_passing and _held[key].in_passing:
+                del _held[key]  # the next model takes this one's memory, so the process keeps it
+            elif sum(held.size for held in _held.values()) > room:
+                del _held[key]
+                evicted = True
+    if evicted:
         device.release_memory()
-    elif without_passing < before:
-        gc.collect()  # the next model takes this one's memory, so the process keeps it

@@ -35,8 +35,8 @@ class Tokens:
         return np.maximum(start, word[:, :1]) < np.minimum(end, word[:, 1:])
 
     def last_of(self, word: Span) -> int | None:
-        inside = np.flatnonzero(self.within([word])[0])
-        return int(inside[-1]) if len(inside) else None
+        spans = enumerate(self.spans)
+        return max((i for i, (a, b) in spans if max(a, word[0]) < min(b, word[1])), default=None)
 
 
 def special(ids: Sequence[int]) -> Tokens:

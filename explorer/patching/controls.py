@@ -18,8 +18,10 @@ from explorer.models.loading import Model
 from explorer.models.network import Site
 from explorer.models.states import Reading
 from explorer.models.tokenizer import Tokenizer
+from explorer.patching.live import Place
 from explorer.patching.prompts import Prompt
 
+_NEAR = 2  # tokens
 _guard = threading.Lock()
 _recent: cachetools.LRUCache[Any, Tensor] = cachetools.LRUCache(
     100_000_000, getsizeof=lambda state: state.nbytes
@@ -27,24 +29,28 @@ _recent: cachetools.LRUCache[Any, Tensor] = cachetools.LRUCache(
 
 
 def unrelated(
-    model: Model, source: Prompt, sentences: Sequence[str], count: int, site: Site, seed: int
-) -> Tensor:
-    """[layer, control, channel]: each at a word's end in another sentence, near the position."""
+    model: Model, source: Prompt, sentences: Sequence[str], count: int, seed: int
+) -> list[Place]:
+    """Each at a word's end in another sentence, near the source's position."""
     # Each prompt gets its own draw: one unlucky draw would otherwise skew every p-value alike.
     random = np.random.default_rng(int(cache.digest(seed, source.tokens.ids)[:16], 16))
     following = len(source.tokens) - len(model.tokenizer.closing) - 1 - source.position
-    places: list[tuple[tuple[int, ...], int]] = []
+    places: list[Place] = []
+    near, room = 0, model.max_tokens - len(model.tokenizer.closing)
     for number in random.permutation(len(sentences)):
-        ids, ends = _word_ends(model.tokenizer, sentences[number])
-        ends = ends[ends < model.max_tokens - len(model.tokenizer.closing)]
-        if len(ends) and source.text not in sentences[number]:
-            position = int(ends[np.abs(ends - source.position).argmin()])
+        ids, every_end = _word_ends(model.tokenizer, sentences[number])
+        ends = [end for end in every_end if end < room]
+        if ends and source.text not in sentences[number]:
+            position = min(ends, key=lambda end: abs(end - source.position))
             places.append((_like_source(model, source, ids, position, following), position))
+            near += abs(position - source.position) <= _NEAR
+            if near == count:
+                break
     if len(places) < count:
         raise ExplorerError(f"There is text for {len(places)} controls only. Ask for fewer.")
     # Sentences that are too short to reach the position come last.
-    places.sort(key=lambda place: max(2, abs(place[1] - source.position)))
-    return _states(model, places[:count], site)
+    places.sort(key=lambda place: max(_NEAR, abs(place[1] - source.position)))
+    return places[:count]
 
 
 def random_directions(source: Tensor, count: int, seed: int) -> Tensor:
@@ -62,13 +68,13 @@ def permuted_coordinates(source: Tensor, count: int, seed: int) -> Tensor:
 
 
 @lru_cache(maxsize=4096)
-def _word_ends(tokenizer: Tokenizer, sentence: str) -> tuple[list[int], np.ndarray]:
+def _word_ends(tokenizer: Tokenizer, sentence: str) -> tuple[list[int], list[int]]:
     tokens = tokenizer.encode(sentence)
     words = writing.words(sentence)
     ends = [(tokens.last_of(word), word) for word in words]
     # A token that runs on past its word, into a full stop perhaps, does not end that word.
     clean = [end for end, word in ends if end is not None and tokens.spans[end][1] <= word[1]]
-    return tokens.ids[: len(tokens) - len(tokenizer.closing)], np.array(clean, dtype=np.int64)
+    return tokens.ids[: len(tokens) - len(tokenizer.closing)], clean
 
 
 def _like_source(
@@ -83,8 +89,10 @@ def _like_source(
     return (*kept, *closing)
 
 
-def _states(model: Model, places: list[tuple[tuple[int, ...], int]], site: Site) -> Tensor:
-    keys = [(model.files.revision, device.current(), device.dtype(), site, p) for p in places]
+def states_at(model: Model, places: Sequence[Place], site: Site) -> Tensor:
+    """[layer, place, channel]. Recent ones are kept: prompts draw many of the same controls."""
+    version = (model.files.revision, device.current(), device.dtype(), site)
+    keys = [(version, place) for place in places]
     with _guard:
         known = {key: _recent[key] for key in keys if key in _recent}
     if missing := [key for key in keys if key not in known]:

@@ -4,7 +4,7 @@ A variant copies only the tokens that its patch can reach, and only from the pat
 rows attend to the unpatched rows for everything else.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from explorer import progress
-from explorer.models import device, store
+from explorer.models import store
 from explorer.models.network import Network, Site
 from explorer.models.rows import Rows, Tile
+from explorer.patching.scoring import Scorer, Scores
 
 _ROWS_PER_BATCH = 1536
 _ROWS_PER_TILE = 32
-_LOGITS_AT_ONCE = 7_000_000  # stays in the processor's last cache
 _FROM_THE_START = -1
 
 
@@ -35,23 +35,25 @@ class Text:
 
 @dataclass(frozen=True)
 class Patches:
-    """Patch i sets h <- keep * h + states[i] at one layer and token. A variant may have several."""
+    """Patch i sets h <- keep[i] * h + amount[i] * states[state[i]] at one layer and token."""
 
-    variant: np.ndarray  # 0, 1, ... with none left out
+    variant: np.ndarray  # 0, 1, ... with none left out; a variant may have several patches
     layer: np.ndarray
     token: np.ndarray
-    states: Tensor
-    keep: Tensor
+    keep: np.ndarray
+    amount: np.ndarray
+    state: np.ndarray
+    states: Tensor  # may be shared by many texts' patches, which then cost the device nothing
 
     def subset(self, variants: np.ndarray) -> "Patches":
         """These variants, renumbered in the order given."""
         numbers = np.full(self.count, -1)
         numbers[variants] = np.arange(len(variants))
         chosen = np.flatnonzero(numbers[self.variant] >= 0)
+        columns = (self.layer, self.token, self.keep, self.amount, self.state)
+        layer, token, keep, amount, state = (column[chosen] for column in columns)
         variant = numbers[self.variant[chosen]]
-        return Patches(
-            variant, self.layer[chosen], self.token[chosen], self.states[chosen], self.keep[chosen]
-        )
+        return Patches(variant, layer, token, keep, amount, state, self.states)
 
     @property
     def count(self) -> int:
@@ -63,16 +65,16 @@ class Outcome:
     """Row 0 is the unpatched text, and row 1 + v is variant v."""
 
     logprobs: np.ndarray  # [1 + variant, read]
-    top_ids: np.ndarray  # [1 + variant, rank], at the first read
+    top_ids: np.ndarray  # [1 + ranked variant, rank], at the first read
     top_logprobs: np.ndarray
 
 
 @dataclass(frozen=True)
 class _Piece:
-    """Some variants of one text. Index 0 of `joins` and `copies` is the unpatched text."""
+    """Some variants of one text. Index 0 of each array is the unpatched text."""
 
     trial: int
-    variants: np.ndarray
+    places: np.ndarray  # in the trial's outcome
     text: Text
     patches: Patches
     joins: np.ndarray  # the layer after which each variant's rows enter the pass, rising
@@ -80,34 +82,46 @@ class _Piece:
 
 
 def run(
-    network: Network, trials: Sequence[tuple[Text, Patches]], site: Site = "residual", top: int = 0
+    network: Network,
+    trials: Sequence[tuple[Text, Patches]],
+    site: Site = "residual",
+    top: int = 0,
+    ranked: int = 0,
 ) -> list[Outcome]:
+    """The `top` likeliest tokens are found for each text, and for its first `ranked` variants."""
     limit = network.batch_rows(_ROWS_PER_BATCH)
     pieces = [
         piece
         for number, (text, patches) in enumerate(trials)
         for piece in _pieces(network, number, text, patches, site, limit)
     ]
+    costs = [int(piece.copies.sum()) for piece in pieces]
+    started = []
+    with progress.stage("Patching", len(pieces)) as advance:
+        for batch, fetch in store.in_batches(
+            lambda batch: (batch, _start(network, batch, site, top, ranked)), pieces, costs, limit
+        ):
+            started.append((batch, fetch))
+            advance(len(batch))
+
     outcomes = [
         Outcome(
             np.empty((1 + patches.count, len(text.read_at))),
-            np.empty((1 + patches.count, top), dtype=np.int64),
-            np.empty((1 + patches.count, top)),
+            np.empty((1 + min(ranked, patches.count), top), dtype=np.int64),
+            np.empty((1 + min(ranked, patches.count), top)),
         )
         for text, patches in trials
     ]
-
-    def run_batch(batch: Sequence[_Piece]) -> int:
-        for piece, result in zip(batch, _run_pieces(network, batch, site, top), strict=True):
-            whole, places = outcomes[piece.trial], np.append(0, 1 + piece.variants)
-            whole.logprobs[places] = result.logprobs
-            whole.top_ids[places], whole.top_logprobs[places] = result.top_ids, result.top_logprobs
-        return len(batch)
-
-    costs = [int(piece.copies.sum()) for piece in pieces]
-    with progress.stage("Patching", len(pieces)) as advance:
-        for done in store.in_batches(run_batch, pieces, costs, limit):
-            advance(done)
+    for batch, fetch in started:
+        logprobs, top_ids, top_logprobs = fetch()
+        for piece in batch:
+            whole, places = outcomes[piece.trial], piece.places
+            count, first = len(places) * len(piece.text.read_at), places[places <= ranked]
+            whole.logprobs[places] = logprobs[:count].reshape(len(places), -1)
+            whole.top_ids[first] = top_ids[: len(first)]
+            whole.top_logprobs[first] = top_logprobs[: len(first)]
+            logprobs = logprobs[count:]
+            top_ids, top_logprobs = top_ids[len(first) :], top_logprobs[len(first) :]
     return outcomes
 
 
@@ -135,7 +149,7 @@ def _pieces(
         pieces.append(
             _Piece(
                 trial,
-                variants,
+                np.append(0, 1 + variants),
                 text,
                 patches.subset(variants),
                 np.append(_FROM_THE_START, joins[variants]),
@@ -145,7 +159,9 @@ def _pieces(
     return pieces
 
 
-def _run_pieces(network: Network, pieces: Sequence[_Piece], site: Site, top: int) -> list[Outcome]:
+def _start(
+    network: Network, pieces: Sequence[_Piece], site: Site, top: int, ranked: int
+) -> Callable[[], Scores]:
     joins = np.concatenate([np.repeat(p.joins, p.copies.sum(axis=1)) for p in pieces])
     order = np.argsort(joins, kind="stable")
     numbers = np.split(np.argsort(order), np.cumsum([p.copies.sum() for p in pieces])[:-1])
@@ -174,22 +190,20 @@ def _run_pieces(network: Network, pieces: Sequence[_Piece], site: Site, top: int
                 states = torch.cat([states, states[original[before:after]]])
         if at == site and layer in writes:
             where, keep, added = writes[layer]
-            states[where] = keep * states[where] + added
+            states[where] = torch.addcmul(added, keep, states[where])
         return states
 
     reads = [row_of[:, p.text.read_at] for p, row_of in zip(pieces, row_tables, strict=True)]
     wanted = [np.tile(p.text.read_for, len(p.copies)) for p in pieces]
-    states = network.run(rows, visit)
-    flat = _score(network, states, np.concatenate(reads, axis=None), np.concatenate(wanted), top)
-    ends = np.cumsum([read.size for read in reads])
-    return [
-        Outcome(
-            flat.logprobs[end - read.size : end].reshape(read.shape),
-            flat.top_ids[end - read.size : end : read.shape[1]],
-            flat.top_logprobs[end - read.size : end : read.shape[1]],
-        )
-        for read, end in zip(reads, ends, strict=True)
-    ]
+    firsts = [read[p.places <= ranked, 0] for p, read in zip(pieces, reads, strict=True)]
+    scorer = Scorer(
+        network,
+        np.concatenate(reads, axis=None),
+        np.concatenate(wanted),
+        np.concatenate(firsts),
+        top,
+    )
+    return scorer.start(network.run(rows, visit))
 
 
 def _tiles(piece: _Piece, row_of: np.ndarray, variant: np.ndarray, token: np.ndarray) -> list[Tile]:
@@ -212,36 +226,21 @@ def _writes_by_layer(
     every = [piece.patches for piece in pieces]
     layers = np.concatenate([patches.layer for patches in every])
     rows = [row_of[1 + p.variant, p.token] for p, row_of in zip(every, row_tables, strict=True)]
-    order = torch.as_tensor(np.argsort(layers, kind="stable"), device=on)
+    tables = {id(patches.states): patches.states for patches in every}
+    starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
+    numbers = [patches.state + starts[id(patches.states)] for patches in every]
+    order = np.argsort(layers, kind="stable")
+    where, state = torch.as_tensor(_ordered(order, rows, numbers), device=on)
+    factors = _ordered(order, [p.keep for p in every], [p.amount for p in every])
+    keep, amount = torch.as_tensor(factors[..., None], dtype=torch.float32, device=on)
+    columns = (where, keep, amount * torch.cat(list(tables.values()))[state])
     distinct, counts = np.unique(layers, return_counts=True)
-    columns = (
-        torch.as_tensor(np.concatenate(rows), device=on),
-        torch.cat([patches.keep for patches in every])[:, None],
-        torch.cat([patches.states for patches in every]),
-    )
-    by_layer = zip(*(column[order].split(counts.tolist()) for column in columns), strict=True)
+    by_layer = zip(*(column.split(counts.tolist()) for column in columns), strict=True)
     return dict(zip(distinct.tolist(), by_layer, strict=True))
 
 
-def _score(
-    network: Network, states: Tensor, rows: np.ndarray, ids: np.ndarray, top: int
-) -> Outcome:
-    """The log-probability of ids[i] at rows[i]. The head runs once for each distinct row."""
-    distinct, which = np.unique(rows, return_inverse=True)
-    needed, needed_place = np.unique(ids, return_inverse=True)
-    columns = torch.as_tensor(needed, device=states.device)
-    at_once = max(64, _LOGITS_AT_ONCE * device.batch_scale() // network.vocabulary)
-    parts = []
-    with torch.inference_mode():
-        chosen = states[torch.as_tensor(distinct, device=states.device)]
-        for part in chosen.tensor_split(-(-len(distinct) // at_once)):
-            logits = network.logits(part)
-            best, best_ids = logits.topk(top)
-            picked, peak = logits[:, columns], logits.amax(dim=1, keepdim=True)
-            total = logits.sub_(peak).exp_().sum(dim=1, keepdim=True).log_()
-            parts.append((picked - peak - total, best_ids, best - peak - total))
-    logprobs, top_ids, top_logprobs = (torch.cat(p).cpu().numpy() for p in zip(*parts, strict=True))
-    return Outcome(logprobs[which, needed_place], top_ids[which], top_logprobs[which])
+def _ordered(order: np.ndarray, *columns: Sequence[np.ndarray]) -> np.ndarray:
+    return np.stack([np.concatenate(parts)[order] for parts in columns])
 
 
 def moved(patches: Patches, tokens: np.ndarray) -> Patches:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from explorer.errors import ExplorerError
@@ -16,6 +15,8 @@ from explorer.patching import engine, prompts
 from explorer.patching.engine import Outcome, Patches
 from explorer.patching.prompts import Prompt, Question
 from explorer.similarity.maps import Map
+
+Place = tuple[tuple[int, ...], int]  # token ids, and a position among them
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Bridge:
         depths = self.target.network.depth, self.source.network.depth
         return [paired_layer(int(layer), *depths) for layer in self.layers]
 
-    def read(self, places: Sequence[tuple[Sequence[int], int]]) -> Tensor:
-        """[source layer, place, channel], for the token at each place: ids and a position."""
+    def read(self, places: Sequence[Place]) -> Tensor:
+        """[source layer, place, channel], for the token at each place."""
         readings = [Reading.at(*place, self.source.network.causal) for place in places]
         return states.read(self.source, readings, site=self.site)
 
@@ -58,23 +59,28 @@ class Bridge:
         self, carried: Tensor, token: np.ndarray | int, strength: np.ndarray | None = None
     ) -> Patches:
         """A variant for each of n states and each layer, in that order. Arguments are one or n."""
-        depth, count, on = len(self.layers), carried.shape[1], carried.device
+        depth, count = len(self.layers), carried.shape[1]
         state, first, offset = np.indices((count, depth, self.span)).reshape(3, -1)
         inside = first + offset < depth
         state, first, index = state[inside], first[inside], (first + offset)[inside]
-        amounts = np.broadcast_to(self.strength if strength is None else strength, count)[state]
-        amount = torch.as_tensor(amounts, dtype=torch.float32, device=on)
-        keep = 1 - amount if self.mode == "replace" else torch.ones_like(amount)
-        added = amount[:, None] * carried[index, state]
+        amount = np.broadcast_to(self.strength if strength is None else strength, count)[state]
         return Patches(
-            state * depth + first, index + 1, np.broadcast_to(token, count)[state], added, keep
+            variant=state * depth + first,
+            layer=index + 1,
+            token=np.broadcast_to(token, count)[state],
+            keep=1 - amount if self.mode == "replace" else np.ones_like(amount),
+            amount=amount,
+            state=index * count + state,
+            states=carried.flatten(0, 1),
         )
 
 
-def ask(bridge: Bridge, question: Question, patches: Patches, top: int = 0) -> Outcome:
+def ask(
+    bridge: Bridge, question: Question, patches: Patches, top: int = 0, ranked: int = 0
+) -> Outcome:
     """As the engine's outcome, but with one log-probability for each answer."""
     trials = [(part.text, engine.moved(patches, part.tokens)) for part in question.parts]
-    outcomes = engine.run(bridge.target.network, trials, bridge.site, top)
+    outcomes = engine.run(bridge.target.network, trials, bridge.site, top, ranked)
     logprobs = np.zeros((len(question.answers), 1 + patches.count))
     for part, outcome in zip(question.parts, outcomes, strict=True):
         np.add.at(logprobs, part.answer_of_read, outcome.logprobs.T)
@@ -83,8 +89,8 @@ def ask(bridge: Bridge, question: Question, patches: Patches, top: int = 0) -> O
     return replace(outcomes[0], logprobs=logprobs.T)
 
 
-def place(prompt: Prompt) -> tuple[list[int], int]:
-    return prompt.tokens.ids, prompt.position
+def place(prompt: Prompt) -> Place:
+    return tuple(prompt.tokens.ids), prompt.position
 
 
 def log_odds(logprobs: np.ndarray) -> np.ndarray:
@@ -121,7 +127,7 @@ def continuations(
             (prompts.branching(t, {0: [0]}).text, p) for t, p in zip(texts, patches, strict=True)
         ]
         for text, outcome in zip(
-            texts, engine.run(model.network, trials, bridge.site, 1), strict=True
+            texts, engine.run(model.network, trials, bridge.site, 1, 1), strict=True
         ):
             text.append(int(outcome.top_ids[-1, 0]))
     start, end = len(target.tokens), model.tokenizer.end_id

@@ -1,8 +1,8 @@
 """The concept sweep: patching the concept of many minimal pairs (appendix C.2)."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -13,14 +13,15 @@ from explorer.data.pairs import Item, Marked
 from explorer.models import device, store
 from explorer.models.files import ModelFiles
 from explorer.models.loading import Model
+from explorer.models.tokenizer import Tokens
 from explorer.patching import engine, prompts
-from explorer.patching.engine import Text
-from explorer.patching.live import Bridge
+from explorer.patching.engine import Patches, Text
+from explorer.patching.live import Bridge, Place
 from explorer.similarity.maps import Map
 
 _ITEMS_PER_STEP = 20
 
-Place = tuple[tuple[int, ...], int]
+Need = tuple[Bridge, Place]  # a state to inject: its route, and where it is read
 
 
 def conditions(source: ModelFiles, target: ModelFiles, mapped: bool) -> list[str]:
@@ -32,12 +33,12 @@ def deltas(
     source: ModelFiles, target: ModelFiles, items: Sequence[Item], map: Map | None
 ) -> Iterator[np.ndarray]:
     """[item, condition, layer] for one run of items after another; NaN for an item left out."""
-    size = _ITEMS_PER_STEP * min(10, device.batch_scale())
+    size = _ITEMS_PER_STEP * device.batch_scale()
     groups = [items[start : start + size] for start in range(0, len(items), size)]
     todo = [
         steps.Step(
             cache.key("sweep", source.revision, target.revision, map and map.key, repr(group)),
-            partial(_step, source, target, group, map),
+            functools.partial(_step, source, target, group, map),
         )
         for group in groups
     ]
@@ -53,26 +54,33 @@ def _step(
     names = conditions(source_files, target_files, map is not None)
     routes = [within, across, across, across, replace(across, map=None)][: len(names)]
 
+    @functools.cache
+    def place_in(model: Model, sentence: Marked) -> Place | None:
+        return _place(model, model.tokenizer.encode(sentence.text), sentence)
+
     # What each condition injects. A state that two conditions share is run once.
     plans = {}
     for number, item in enumerate(items):
         donors = [item.target.acceptable, item.source.acceptable, item.source.unacceptable]
         donors += [item.unrelated, item.source.acceptable]
-        places = [_place(route.source, donor) for route, donor in zip(routes, donors, strict=False)]
+        pairs = zip(routes, donors, strict=False)
+        needs = [(route, at) for route, donor in pairs if (at := place_in(route.source, donor))]
         scored = _scored(target, item.target.unacceptable)
-        if scored and None not in places:
-            plans[number] = scored, list(zip(routes, places, strict=True))
-    carried = _carried([wanted for _, needs in plans.values() for wanted in needs])
+        if scored and len(needs) == len(routes):
+            plans[number] = scored, needs
+    depth = len(within.layers)
+    result = np.full((len(items), len(names), depth), np.nan)
+    if not plans:
+        return {"deltas": result}
+    states, first_rows = _carried([need for _, needs in plans.values() for need in needs])
 
     trials, variants = [], []
     for (text, own), needs in plans.values():
+        rows, unchanged = [first_rows[need] for need in needs], first_rows.get((within, own))
         # A state in place of itself changes nothing, exactly.
-        distinct = [need for need in dict.fromkeys(needs) if need != (within, own)] or needs[:1]
-        states = torch.stack([carried[need] for need in distinct], dim=1)
-        trials.append((text, within.patches(states, own[1])))
-        variants.append([distinct.index(need) if need in distinct else -1 for need in needs])
-    depth = len(within.layers)
-    result = np.full((len(items), len(names), depth), np.nan)
+        distinct = [row for row in dict.fromkeys(rows) if row != unchanged] or rows[:1]
+        trials.append((text, _replacements(states, distinct, depth, own[1])))
+        variants.append([distinct.index(row) if row in distinct else -1 for row in rows])
     outcomes = engine.run(target.network, trials)
     for number, chosen, outcome in zip(plans, variants, outcomes, strict=True):
         totals = outcome.logprobs.sum(axis=1)
@@ -81,20 +89,33 @@ def _step(
     return {"deltas": result}
 
 
-def _carried(
-    needs: Sequence[tuple[Bridge, Place | None]],
-) -> dict[tuple[Bridge, Place | None], Tensor]:
-    found: dict[tuple[Bridge, Place | None], Tensor] = {}
-    for route in dict.fromkeys(route for route, _ in needs):
-        places = list(dict.fromkeys(place for other, place in needs if other == route and place))
-        states = route.carry(route.read(places)).unbind(dim=1)
-        found |= {(route, place): state for place, state in zip(places, states, strict=True)}
-    return found
+def _carried(needs: Sequence[Need]) -> tuple[Tensor, dict[Need, int]]:
+    """All states in one table, and each need's first row, from which its layers follow."""
+    by_route: dict[Bridge, dict[Place, None]] = {}
+    for route, place in needs:
+        by_route.setdefault(route, {})[place] = None
+    parts = [route.carry(route.read(list(places))) for route, places in by_route.items()]
+    in_order = [(route, place) for route, places in by_route.items() for place in places]
+    rows = {need: number * len(parts[0]) for number, need in enumerate(in_order)}
+    return torch.cat(parts, dim=1).transpose(0, 1).flatten(0, 1), rows
 
 
-def _place(model: Model, sentence: Marked) -> Place | None:
+def _replacements(states: Tensor, first_rows: Sequence[int], depth: int, token: int) -> Patches:
+    """A variant for each state and each layer, in that order."""
+    variant = np.arange(len(first_rows) * depth)
+    return Patches(
+        variant=variant,
+        layer=variant % depth + 1,
+        token=np.full_like(variant, token),
+        keep=np.zeros(len(variant)),
+        amount=np.ones(len(variant)),
+        state=np.repeat(first_rows, depth) + variant % depth,
+        states=states,
+    )
+
+
+def _place(model: Model, tokens: Tokens, sentence: Marked) -> Place | None:
     """The concept's last token, with as much of the sentence as the model sees there."""
-    tokens = model.tokenizer.encode(sentence.text)
     position = tokens.last_of(sentence.span)
     if position is None or len(tokens) > model.max_tokens:
         return None
@@ -103,10 +124,11 @@ def _place(model: Model, sentence: Marked) -> Place | None:
 
 def _scored(model: Model, sentence: Marked) -> tuple[Text, Place] | None:
     """The sentence with all that follows the concept scored. An encoder gets that part masked."""
-    place, tokenizer = _place(model, sentence), model.tokenizer
-    if place is None:
+    tokenizer = model.tokenizer
+    tokens = tokenizer.encode(sentence.text)
+    if (place := _place(model, tokens, sentence)) is None:
         return None
-    ids, start = tokenizer.encode(sentence.text).ids, place[1] + 1
+    ids, start = tokens.ids, place[1] + 1
     rest = ids[start : len(ids) - len(tokenizer.closing)]
     if not rest:
         return None

@@ -4,7 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from explorer.models.device import batch_scale
+
 NEIGHBOURS = 10
+_ENTRIES_AT_ONCE = 600_000
 
 
 def gram(features: Tensor) -> Tensor:
@@ -41,10 +44,12 @@ def shuffled_cka(kernels: Tensor, orders: np.ndarray) -> Tensor:
     entries = kernels.flatten(1).T.contiguous()
     left = (entries[i * n + j] * (2 - (i == j).double())[:, None]).T.contiguous()
     results = []
-    for order in torch.as_tensor(orders, device=on):
-        places = (order * n).index_select(0, i).add_(order.index_select(0, j))
-        results.append(left @ entries.index_select(0, places))
-    return torch.stack(results)
+    at_once = max(1, _ENTRIES_AT_ONCE * batch_scale() // left.numel())
+    for some in torch.as_tensor(orders, device=on).split(at_once):
+        places = (some.T * n).index_select(0, i).add_(some.T.index_select(0, j))
+        shuffled = entries.index_select(0, places.flatten()).view(len(i), -1)
+        results.append((left @ shuffled).unflatten(1, (len(some), -1)).transpose(0, 1))
+    return torch.cat(results)
 
 
 def contributions(kernels: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from explorer import progress, stats, turns
+from explorer.models.device import batch_scale
 from explorer.similarity import controls, feature_cka, gram_cka
 from explorer.similarity.alignment import Links
 from explorer.similarity.comparison import Comparison
@@ -24,7 +25,7 @@ COLUMNS = (
     "n",
 )
 _WORDS_FOR_NEIGHBOURS = 1000
-_SHUFFLES_PER_TURN = 20
+_ENTRIES_PER_TURN = 100_000_000  # of shuffled kernels; many sides make each entry dearer
 
 # Each of COLUMNS, as [pair, layer]. What was not measured is NaN.
 Measures = dict[str, np.ndarray]
@@ -45,6 +46,7 @@ def of_sentences(comparison: Comparison, matched_only: bool = False) -> Measures
     orders = controls.shuffles(n, controls.SENTENCE_SHUFFLES if unbiased else 1, comparison.seed)
     lengths = [vectors.lengths[comparison.rows] for vectors in comparison.vectors]
     swaps = [controls.length_matched(own, comparison.seed) for own in lengths]
+    per_turn = max(1, _ENTRIES_PER_TURN * batch_scale() // (sides * n**2 * max(1, sides // 16)))
     result = _empty(len(a), comparison.depth)
     result["n"][:], result["neighbours_chance"][:] = n, gram_cka.neighbour_count(n) / (n - 1)
 
@@ -58,9 +60,9 @@ def of_sentences(comparison: Comparison, matched_only: bool = False) -> Measures
             continue
         result["neighbours"][:, layer] = of_pairs(gram_cka.mutual_neighbours(marks))
         null = []
-        for start in range(0, len(orders), _SHUFFLES_PER_TURN):
+        for start in range(0, len(orders), per_turn):
             with turns.turn():
-                some = orders[start : start + _SHUFFLES_PER_TURN]
+                some = orders[start : start + per_turn]
                 null.append(of_pairs(gram_cka.shuffled_cka(kernels, some)))
         result["shuffled"][:, layer] = np.concatenate(null).mean(axis=0)
         if unbiased:
