@@ -42,6 +42,8 @@ class Row:
     def __post_init__(self):
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         self.memory = f"{peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.1f} GB"
+        if ON_GPU:
+            self.memory += f", and {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the GPU"
 
     def line(self):
         outcome = {None: "", True: ": met", False: ": **missed**"}[self.met]

@@ -73,7 +73,10 @@ def curve():
         )
 
     alone = median_time(functools.partial(patch, 0), prompts[:8])
-    controlled, cached = (median_time(functools.partial(patch, 39), prompts[:8]) for _ in range(2))
+    # Other prompts, because the states of those above are still held.
+    controlled, cached = (
+        median_time(functools.partial(patch, 39), prompts[9:17]) for _ in range(2)
+    )
     long = list(itertools.pairwise(harness.new_prompts(20)[:20]))
     longer = median_time(
         functools.partial(patch, 0), [(" ".join([a] * 5), " ".join([b] * 5)) for a, b in long[:4]]
@@ -131,7 +134,8 @@ def token_map():
 def sweep():
     """Two different models, so that no two conditions share their states."""
     source, target = harness.goldfish_shaped("eng_Latn"), harness.causal_model()
-    table, n = ("starter", 100) if harness.OFFLINE else (harness.xcslb_pairs(), 160)
+    table = harness.recombined_pairs() if harness.OFFLINE else harness.xcslb_pairs()
+    n = 5000 if harness.ON_GPU else 160
     run = functools.partial(explorer.sweep, source, "eng", target, "eng", table)
     run(n=5, seed=1)
     with harness.counting_products() as flops:
@@ -139,7 +143,7 @@ def sweep():
     memory = harness.peak_memory()
     yield harness.share_of_limit("Sweep throughput", sum(flops), seconds)
     if harness.ON_GPU:
-        yield harness.within(f"Sweep of 5,000 items, from {n}", seconds * 5000 / n, 10)
+        yield harness.within("Sweep of 5,000 items", seconds, 10)
     store.clear()
     donor, model = (reference.Plain(name, device.current()) for name in (source, target))
 
@@ -163,5 +167,5 @@ def sweep():
     model.states([0])
     theirs = sum(timed(loop, item) for item in by_length[n // 8 :: n // 4]) / 4
     yield against(
-        f"Sweep, per item (of {n})", seconds / n, "hook loop (4 items timed)", theirs, 20, memory
+        f"Sweep, per item (of {n:,})", seconds / n, "hook loop (4 items timed)", theirs, 20, memory
     )

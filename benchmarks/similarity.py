@@ -10,6 +10,7 @@ import torch
 import explorer
 from benchmarks import harness
 from benchmarks.harness import CORPUS, Row, against, timed
+from explorer import cache
 from explorer.data import corpora
 from explorer.data.languages import PAPER_LANGUAGES
 from explorer.models import device, files, store
@@ -69,10 +70,14 @@ def _pair_script():
 
 
 def heatmap():
-    ours = timed(explorer.cka, _sides(), CORPUS)
+    sides = _sides()
+    ours = timed(explorer.cka, sides, CORPUS)
     memory = harness.peak_memory()
     if harness.ON_GPU:
-        yield harness.within("Nine-language heatmap, with loading", ours, 1)
+        yield harness.within("Nine-language heatmap, from the models' files", ours, 1)
+        cache.clear()
+        loaded = timed(explorer.cka, sides, CORPUS)
+        yield harness.within("The same with the models loaded, and nothing cached", loaded, 1)
     store.clear()
     yield against(
         "Nine-language heatmap, 200 sentences",
