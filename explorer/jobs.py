@@ -67,10 +67,7 @@ class Job:
         return max(0.0, left - (time.monotonic() - end))
 
     def advanced(self, label: str, done: int, total: int, depth: int) -> None:
-        left_at = self._left_at
-        if left_at and time.monotonic() - left_at > _GRACE_SECONDS:
-            self.cancelled = True
-            raise _Cancelled
+        self._stop_if_left()
         fraction = min(1.0, done / max(1, total))
         if depth:
             self.detail = f"{label}: {fraction:.0%}" if fraction < 1 else ""
@@ -82,8 +79,18 @@ class Job:
             self._marks.append((now, fraction))
         self.label, self.fraction, self.detail = label, fraction, ""
 
+    def queued(self, ahead: int) -> None:
+        self._stop_if_left()
+        self.detail = f"waiting for a turn, {ahead} ahead"
+
     def previewed(self, build: Callable[[], Any]) -> None:
         self._build_preview = build
+
+    def _stop_if_left(self) -> None:
+        left_at = self._left_at
+        if left_at and time.monotonic() - left_at > _GRACE_SECONDS:
+            self.cancelled = True
+            raise _Cancelled
 
     def _run(self, work: Callable[[], Any]) -> None:
         try:

@@ -11,10 +11,13 @@ T = TypeVar("T")
 
 
 class Listener(Protocol):
-    """Either method may raise, to stop the work."""
+    """Any method may raise, to stop the work."""
 
     def advanced(self, label: str, done: int, total: int, depth: int) -> None:
         """`depth` is 0 for the outermost of nested stages."""
+
+    def queued(self, ahead: int) -> None:
+        """Called again and again while the work waits for its turn."""
 
     def previewed(self, build: Callable[[], Any]) -> None:
         """`build` makes a result of the work so far."""
@@ -62,6 +65,11 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
         for item in items:
             yield item
             advance(1)
+
+
+def queued(ahead: int) -> None:
+    if listener := _listener.get():
+        listener.queued(ahead)
 
 
 def preview(build: Callable[[], Any]) -> None:

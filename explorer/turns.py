@@ -9,7 +9,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from explorer import progress
+
 _SECONDS_PER_PLACE = 1.0
+_SECONDS_BETWEEN_REPORTS = 0.5
 
 
 class Urgency(IntEnum):
@@ -67,14 +70,12 @@ def keeping_place(urgency: Urgency = Urgency.CURVE) -> Iterator[_Place]:
 @contextmanager
 def turn() -> Iterator[None]:
     global _holder
-    me = threading.get_ident()
-    if _holder == me:
+    if _holder == threading.get_ident():
         yield
         return
     with keeping_place() as place:
-        with _changed:
-            _changed.wait_for(lambda: _holder is None and min(_queue) is place)
-            _holder = me
+        while ahead := _take(place):
+            progress.queued(ahead)  # raises if nobody wants the result any more
         start = time.monotonic()
         try:
             yield
@@ -87,6 +88,13 @@ def turn() -> Iterator[None]:
                 _changed.notify_all()
 
 
-def waiting() -> int:
-    """How many requests have or await a turn."""
-    return len(_queue)
+def _take(place: _Place) -> int:
+    """0 once this thread holds the turn; else, after a while, how many requests are ahead."""
+    global _holder
+    with _changed:
+        if _changed.wait_for(
+            lambda: _holder is None and min(_queue) is place, _SECONDS_BETWEEN_REPORTS
+        ):
+            _holder = threading.get_ident()
+            return 0
+        return max(1, sum(other < place for other in _queue))

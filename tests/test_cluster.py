@@ -66,13 +66,10 @@ def test_a_sweep_equals_a_local_run_when_a_worker_is_killed(workers, tiny, monke
     monkeypatch.setattr(sweep, "_ITEMS_PER_STEP", 4)
     victims = list(workers.run(os.getpid).values())[:1]
 
-    class Killer:
+    class Killer(progress.Listener):
         def advanced(self, label, done, total, depth):
             if done == 2 and depth == 0 and victims and explorer.steps._client.get():
                 os.kill(victims.pop(), signal.SIGKILL)
-
-        def previewed(self, build):
-            pass
 
     with progress.listening(Killer()):
         check(

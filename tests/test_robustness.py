@@ -14,6 +14,7 @@ import pytest
 
 import explorer
 from explorer import cache, jobs, progress, settings, turns
+from explorer.models import store
 from explorer.patching import sweep as sweep_engine
 from tests.conftest import refuse_models
 
@@ -50,6 +51,26 @@ def test_thirty_patches_at_once_equal_their_solo_results(tiny):
         np.testing.assert_allclose(found, patch(number), atol=1e-4)
 
 
+def test_a_patch_does_not_wait_while_another_users_model_loads(tiny, monkeypatch):
+    loading, done, get = threading.Event(), threading.Event(), store.get
+
+    def slow_for_bert(model):
+        if model.name == tiny["bert"]:
+            loading.set()
+            assert done.wait(20)
+        return get(model)
+
+    def patch(source):
+        return explorer.patch(tiny[source], "un chat", tiny["goldfish"], "un", ["a", "les"])
+
+    monkeypatch.setattr(store, "get", slow_for_bert)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(patch, "bert")
+        assert loading.wait(20) and patch("goldfish").p
+        done.set()
+        assert slow.result().p
+
+
 def test_identical_work_runs_once_and_is_then_cached(tiny, monkeypatch):
     started = count_steps(monkeypatch)
     with ThreadPoolExecutor(8) as pool:
@@ -59,22 +80,78 @@ def test_identical_work_runs_once_and_is_then_cached(tiny, monkeypatch):
     assert all(result.table.equals(sweep(tiny, 40).table) for result in results)
 
 
-def test_turns_go_by_urgency_and_then_by_arrival():
-    order, threads = [], []
+class Queue(progress.Listener):
+    """Threads that each want one turn."""
 
-    def take(name, urgency):
-        with turns.no_more_urgent_than(urgency), turns.turn():
-            order.append(name)
+    def __init__(self):
+        self.served, self.told, self.threads = [], [], []
 
+    def queued(self, ahead):
+        if threading.current_thread() not in dict(self.told):
+            self.told.append((threading.current_thread(), ahead))
+
+    def add(self, name, urgency):
+        def take():
+            with progress.listening(self), turns.no_more_urgent_than(urgency), turns.turn():
+                self.served.append(name)
+
+        self.threads.append(threading.Thread(target=take))
+        self.threads[-1].start()
+        while len(self.told) < len(self.threads):
+            time.sleep(0.001)
+
+    def order(self):
+        for thread in self.threads:
+            thread.join()
+        return "".join(self.served)
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    monkeypatch.setattr(turns, "_SECONDS_BETWEEN_REPORTS", 0.01)
+    return Queue()
+
+
+def test_turns_go_by_urgency_and_then_by_arrival_and_those_who_wait_are_told(queue):
     with turns.turn():
         for name, urgency in zip("abcde", map(turns.Urgency, (2, 1, 0, 1, 0)), strict=True):
-            threads.append(threading.Thread(target=take, args=(name, urgency)))
-            threads[-1].start()
-            while turns.waiting() < len(threads) + 1:
-                time.sleep(0.001)
-    for thread in threads:
-        thread.join()
-    assert "".join(order) == "cebda"
+            queue.add(name, urgency)
+    assert queue.order() == "cebda"
+    assert [ahead for _, ahead in queue.told] == [1, 1, 1, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("share", "order"), [(60, "curve mine equal job "), (0, "curve equal mine job ")]
+)
+def test_between_two_turns_only_urgent_work_gets_in_until_a_share_is_used(
+    queue, monkeypatch, share, order
+):
+    monkeypatch.setattr(turns, "_SECONDS_PER_PLACE", share)
+    with turns.keeping_place(turns.Urgency.CONTROLS):
+        with turns.turn():
+            for name, urgency in zip(("curve ", "equal ", "job "), turns.Urgency, strict=True):
+                queue.add(name, urgency)
+        with turns.turn():
+            queue.served.append("mine ")
+    assert queue.order() == order
+
+
+def test_work_that_nobody_wants_leaves_the_queue_unserved(queue, monkeypatch):
+    monkeypatch.setattr(jobs, "_GRACE_SECONDS", 0)
+
+    def work():
+        with turns.turn():
+            queue.served.append("unwanted")
+
+    with turns.turn():
+        job = jobs.start("unwanted", work)
+        while "1 ahead" not in job.detail:
+            time.sleep(0.001)
+        job.leave()
+        while not job.done:
+            time.sleep(0.001)
+        queue.add("next", turns.Urgency.LONG_JOB)
+    assert job.cancelled and queue.order() == "next"
 
 
 def test_a_job_previews_is_cancelled_and_resumes(tiny, monkeypatch):

@@ -15,6 +15,7 @@ from explorer.api.result import Result
 from explorer.data import languages
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
+from explorer.lazy import lazy
 from explorer.models import files
 from explorer.models.files import ModelFiles
 from explorer.version import __version__
@@ -41,7 +42,7 @@ class Prepared:
     plan: Plan
     provenance: dict[str, Any]
 
-    @functools.cached_property
+    @lazy
     def key(self) -> str:
         return cache.key("result", self.provenance)
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from explorer import limits, turns
@@ -14,6 +13,7 @@ from explorer.api.result import Result
 from explorer.data import corpora, languages
 from explorer.data.text import normalise
 from explorer.errors import ExplorerError, require_choice, require_count
+from explorer.lazy import lazy
 from explorer.models import catalogue
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Setup:
         text = {"controls": self.control_text.describe()} if self.control_text else {}
         return text | ({"map": self.fitted.key} if self.fitted else {})
 
-    @cached_property
+    @lazy
     def bridge(self) -> "Bridge":
         from explorer.models import store
         from explorer.patching.live import Bridge
@@ -89,13 +89,13 @@ class Setup:
         fitted = self.fitted.load() if self.fitted else None
         return Bridge(source, target, fitted, self.mode, self.strength, self.site, self.span)
 
-    @cached_property
+    @lazy
     def source(self) -> "Prompt":
         from explorer.patching import prompts
 
         return prompts.prompt(self.bridge.source, self.source_prompt, self.source_word, "source")
 
-    @cached_property
+    @lazy
     def question(self) -> "Question":
         from explorer.patching import prompts
 
@@ -103,7 +103,7 @@ class Setup:
             self.bridge.target, self.target_prompt, self.answers, self.target_word
         )
 
-    @cached_property
+    @lazy
     def states(self) -> dict[str, "Tensor"]:
         """The source's and the main control's, by condition: [source layer, draw, channel]."""
         from explorer.patching import controls, live

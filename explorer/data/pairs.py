@@ -5,7 +5,6 @@ import operator
 import os
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from explorer.data import facts, languages, user_files, user_tables, xcomps
 from explorer.data import text as writing
 from explorer.data.text import Span
 from explorer.errors import ExplorerError
+from explorer.lazy import lazy
 
 FEWEST_ITEMS = 5
 _LONGEST_CONCEPT = 4  # words, with the article
@@ -34,7 +34,7 @@ class Marked:
     def concept(self) -> str:
         return self.text[self.span[0] : self.span[1]]
 
-    @cached_property
+    @lazy
     def head(self) -> str:
         """The concept without its article: its last word."""
         start, end = writing.words(self.concept)[-1]

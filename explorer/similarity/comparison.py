@@ -4,7 +4,6 @@ import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from explorer.data import text as writing
 from explorer.errors import ExplorerError
+from explorer.lazy import lazy
 from explorer.models import device
 from explorer.models.files import ModelFiles
 from explorer.models.states import paired_layer
@@ -68,7 +68,7 @@ class Comparison:
     def states(self, side: int, own_layer: int, units: np.ndarray) -> Tensor:
         return torch.as_tensor(self.vectors[side].at(own_layer, units), device=device.for_float64())
 
-    @cached_property
+    @lazy
     def words(self) -> list[Words]:
         return [alignment.words_of(texts, self.recipe.splitter) for texts in self.texts]
 
@@ -85,6 +85,6 @@ class Comparison:
             raise ExplorerError(f"Fewer than {FEWEST_SENTENCES} sentences have linked words.")
         return usable, int((wanted & ~found).sum())
 
-    @cached_property
+    @lazy
     def _is_word(self) -> list[np.ndarray]:
         return [np.array([writing.is_word(w) for s in side for w in s]) for side in self.words]

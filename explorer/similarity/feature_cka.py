@@ -1,11 +1,10 @@
 """Linear CKA in feature space, for words: no n x n matrix is ever made."""
 
-from functools import cached_property
-
 import numpy as np
 import torch
 from torch import Tensor
 
+from explorer.lazy import lazy
 from explorer.models.device import product
 
 _ROWS_AT_ONCE = 4096
@@ -26,7 +25,7 @@ class Features:
         other.values, other.lengths = self.values.index_select(0, index), self.lengths[index]
         return other
 
-    @cached_property
+    @lazy
     def blocks(self) -> list[Tensor]:
         return [block.T.contiguous() for block in self.values.split(_ROWS_AT_ONCE)]
 

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explorer import cache, downloads, jobs, progress, settings, turns
+from explorer import cache, downloads, jobs, progress, settings
 from explorer.api.analysis import Analysis, Prepared
 from explorer.api.result import Result
 from explorer.data import corpora, languages, user_files
@@ -38,6 +38,9 @@ class _Bar:
             self._next = time.monotonic() + _POLL_SECONDS
             self._place.progress(min(1.0, done / max(1, total)), text.plain(label))
 
+    def queued(self, ahead: int) -> None:
+        self._place.progress(0, f"Waiting for a turn: {ahead} ahead")
+
     def previewed(self, build: Callable[[], Any]) -> None:
         pass
 
@@ -47,8 +50,7 @@ class _Bar:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    ahead = turns.waiting()
-    with st.spinner(f"Waiting for a turn: {ahead} ahead…" if ahead else "Working…"):
+    with st.spinner("Working…"):
         bar = _Bar()
         try:
             with progress.listening(bar):
