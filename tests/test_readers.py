@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from pathlib import Path
 
 import openpyxl
@@ -84,6 +85,17 @@ def test_encodings(save, encoding, language):
     wanted = {code: starter[code][:6] for code in ("eng_Latn", language)}
     text = separated([list(wanted), *zip(*wanted.values(), strict=True)])
     assert parallel_text(save(text.encode(encoding))) == wanted
+
+
+@pytest.mark.parametrize(
+    ("encoding", "language"), [("cp1252", "spa_Latn"), ("cp1251", "rus_Cyrl"), ("gbk", "zho_Hans")]
+)
+def test_a_file_of_two_encodings_is_refused(save, encoding, language):
+    lines = [s for s in parallel_text(STARTER / "sentences.tsv")[language] if not s.isascii()]
+    data = "\n".join(lines[:40]).encode(encoding) + f"\n{lines[40]}".encode()
+    assert re.search(
+        r"line 41: this line is UTF-8|cannot be told", refusal(decoding.read_text, save(data))
+    )
 
 
 @seeded

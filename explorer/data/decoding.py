@@ -3,6 +3,7 @@
 import gzip
 import io
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import chardet
@@ -69,6 +70,8 @@ def decode(data: bytes, name: str) -> str:
             f"{name}, line {line}: this is not text, or its encoding cannot be told for sure. "
             "Save the file as UTF-8 text."
         ) from error
+    if encoding and not encoding.lower().startswith("utf"):
+        _refuse_mixed(data, name, one_byte_each=len(text) == len(data))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ExplorerError(
@@ -76,6 +79,18 @@ def decode(data: bytes, name: str) -> str:
             "file as UTF-8 text."
         )
     return text
+
+
+def _refuse_mixed(data: bytes, name: str, one_byte_each: bool) -> None:
+    """A UTF-8 line among lines in another encoding would come out garbled."""
+    least = 1 if one_byte_each else 8  # a few characters of GBK can be valid UTF-8 by chance
+    for number, line in enumerate(data.splitlines(), start=1):
+        with suppress(UnicodeDecodeError):
+            if sum(not character.isascii() for character in line.decode()) >= least:
+                raise ExplorerError(
+                    f"{name}, line {number}: this line is UTF-8, and others are not. Save the "
+                    "whole file as UTF-8 text."
+                )
 
 
 def read_text(path: Path) -> str:
