@@ -37,9 +37,16 @@ class Inputs:
         self._defaults = defaults
         store = f"inputs of {self._page}"
         linked = bool(st.query_params) and st.session_state["just arrived"]
+        place = st.empty()  # on every run, or the widgets would move and lose the keyboard's focus
         if linked or store not in st.session_state:
-            given = self._from_link()
-            st.session_state[store] = {**defaults, **(opening(given) if opening else {}), **given}
+            given, problems = self._from_link()
+            with place.container():
+                available = opening(given) if opening else {}
+            st.session_state[store] = {**defaults, **available, **given}
+            if problems:
+                place.warning(text.plain(" ".join(problems)))
+            else:
+                place.empty()
         self.values: dict[str, Any] = st.session_state[store]
 
     def __getitem__(self, name: str) -> Any:
@@ -135,10 +142,10 @@ class Inputs:
             default = self._defaults[name]
             self.values[name] = default if default in choices else next(iter(choices))
 
-    def _from_link(self) -> dict[str, Any]:
+    def _from_link(self) -> tuple[dict[str, Any], list[str]]:
+        given, problems = {}, []
         if st.query_params.get("v", LINK_VERSION) != LINK_VERSION:
-            st.warning("This link is from a newer version. Parts of it may be missed.")
-        given = {}
+            problems.append("This link is from a newer version. Parts of it may be missed.")
         for name in self._defaults.keys() & st.query_params.keys():
             texts = st.query_params.get_all(name)
             st.session_state.setdefault(LINKED, set()).update(t.split("=", 1)[-1] for t in texts)
@@ -146,10 +153,8 @@ class Inputs:
             try:
                 given[name] = _parsed(texts, self._defaults[name])
             except ValueError:
-                st.warning(
-                    text.plain(f"The link's {name} is not a number, so the default is used.")
-                )
-        return given
+                problems.append(f"The link's {name} is not a number, so the default is used.")
+        return given, problems
 
 
 def _parsed(texts: Sequence[str], default: Any) -> Any:

@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 COMMAND = str(Path(sys.executable).with_name("crosslingual-explorer"))
 PAGES = ["Patching", "Sweep", "Maps", "Similarity", "Neurons", "Tour", "Saved"]
 PATIENCE = 180_000
+QUIET_SECONDS = 0.5
 expect.set_options(timeout=PATIENCE)
 
 
@@ -91,7 +92,7 @@ def settle(page):
     """Wait until the page's script has ended and stays ended, and its charts are drawn."""
     page.wait_for_selector("h1")
     page.evaluate(
-        """() => new Promise((done, fail) => {
+        """quiet => new Promise((done, fail) => {
             const began = Date.now(); let quietSince = began;
             const timer = setInterval(() => {
                 const state = document.querySelector('[data-testid=stApp]').dataset.testScriptState;
@@ -99,10 +100,11 @@ def settle(page):
                     .some(chart => !chart.querySelector('svg.marks, canvas'));
                 const loading = document.querySelector('[data-testid=stSkeleton]');
                 if (state !== 'notRunning' || blank || loading) quietSince = Date.now();
-                if (Date.now() - quietSince > 500) { clearInterval(timer); done(); }
+                if (Date.now() - quietSince > quiet) { clearInterval(timer); done(); }
                 if (Date.now() - began > 180000) { clearInterval(timer); fail('still busy'); }
             }, 50);
-        })"""
+        })""",
+        1000 * QUIET_SECONDS,
     )
     return page
 

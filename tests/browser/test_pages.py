@@ -234,14 +234,15 @@ def test_every_view_draws(app, page, name, query, views):
 
 
 def test_a_cell_opens_its_pair_and_the_slider_changes_the_layer(app, page):
-    visit(page, app.link("Similarity", n=20))
+    before = marks(visit(page, app.link("Similarity", n=20)), "heatmaps")
+    page.get_by_role("slider").first.press("ArrowLeft")
+    assert marks(settle(page), "heatmaps") != before and verdict(page).startswith("At layer 3")
+    page.keyboard.press("ArrowLeft")  # the slider has kept the focus
+    assert verdict(settle(page)).startswith("At layer 2")
     page.locator(
         ".st-key-figure-heatmaps path[aria-label*='French'][aria-label*='German']"
     ).first.click(force=True)
     assert "French – German" in settle(page).locator(".st-key-figure-curves").inner_text()
-    before = marks(page, "heatmaps")
-    page.get_by_role("slider").first.press("ArrowLeft")
-    assert marks(settle(page), "heatmaps") != before and verdict(page).startswith("At layer 3")
     assert "no test" in verdict(press(page, "As in the paper"))
 
 
