@@ -28,6 +28,7 @@ JOBS = {
     "interface": ("interface", False),
     "beside_a_long_job": ("classroom", False),
     "classroom": ("classroom", False),
+    "features": ("features", False),  # a table of its own, so it comes last
 }
 
 
@@ -55,7 +56,7 @@ def main():
     if options.inside:
         (job,) = options.jobs
         for row in getattr(importlib.import_module(f"benchmarks.{JOBS[job][0]}"), job)():
-            print(row.line(), flush=True)
+            print(row, flush=True)
         return
 
     os.environ.update(

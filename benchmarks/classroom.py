@@ -1,7 +1,9 @@
 """Thirty Streamlit connections on loopback, each sending a new prompt every 20 s for 3 minutes."""
 
 import asyncio
+import contextlib
 import json
+import math
 import os
 import time
 import urllib.parse
@@ -19,41 +21,46 @@ from explorer.api.examples import READING
 from tests.browser import driving
 
 USERS, ROUNDS, PAUSE = 30, 9, 20
+LAST_WAIT = 120
 
 
 class Student:
     def __init__(self, socket, query):
         self.socket, self.query, self.field = socket, urllib.parse.urlencode(query), None
 
-    async def run(self, page="Patching", prompt=None):
-        """Seconds until the curve and until its verdict, the curve's values, and any errors."""
+    async def run(self, patience, prompt=None):
+        """What arrives in `patience` seconds: the curve and its verdict, when, and any errors."""
         request = BackMsg()
-        request.rerun_script.page_name, request.rerun_script.query_string = page, self.query
+        request.rerun_script.page_name, request.rerun_script.query_string = "Patching", self.query
         if prompt:
             request.rerun_script.widget_states.widgets.add(id=self.field, string_value=prompt)
-        start, seen = time.perf_counter(), {"errors": []}
+        seen = {"prompt": prompt, "curve": math.inf, "controls": math.inf, "errors": []}
+        start = time.perf_counter()
         await self.socket.send(request.SerializeToString())
-        while True:
-            message = ForwardMsg.FromString(await asyncio.wait_for(self.socket.recv(), 120))
-            if message.HasField("script_finished"):
-                return seen
-            element = message.delta.new_element
-            match element.WhichOneof("type"):
-                case "text_input" if element.text_input.label == "Source prompt":
-                    self.field = element.text_input.id
-                case "vega_lite_chart" if "curve" not in seen:
-                    layers = json.loads(element.vega_lite_chart.spec)["layer"]
-                    seen["curve"] = time.perf_counter() - start
-                    seen["shares"] = [point["y"] for point in layers[-1]["data"]["values"]]
-                case "html" if 'class="verdict"' in element.html.body:
-                    seen["controls"], seen["verdict"] = (
-                        time.perf_counter() - start,
-                        element.html.body,
-                    )
-                case "exception":
-                    seen["errors"].append(element.exception.message)
-                case "alert" if element.alert.format == element.alert.ERROR:
-                    seen["errors"].append(element.alert.body)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while not (await self._next()).HasField("new_session"):
+                    pass  # the rest of the run that this one interrupts
+                while not (message := await self._next()).HasField("script_finished"):
+                    self._note(message.delta.new_element, seen, time.perf_counter() - start)
+        return seen
+
+    async def _next(self):
+        return ForwardMsg.FromString(await self.socket.recv())
+
+    def _note(self, element, seen, seconds):
+        match element.WhichOneof("type"):
+            case "text_input" if element.text_input.label == "Source prompt":
+                self.field = element.text_input.id
+            case "vega_lite_chart" if "shares" not in seen:
+                points = json.loads(element.vega_lite_chart.spec)["layer"][-1]["data"]["values"]
+                seen.update(curve=seconds, shares=[point["y"] for point in points])
+            case "html" if 'class="verdict"' in element.html.body:
+                seen.update(controls=seconds, verdict=element.html.body)
+            case "exception":
+                seen["errors"].append(element.exception.message)
+            case "alert" if element.alert.format == element.alert.ERROR:
+                seen["errors"].append(element.alert.body)
 
 
 async def _class(server, prompts):
@@ -64,7 +71,7 @@ async def _class(server, prompts):
     ]
     students = [Student(socket, READING | {"answers": "book, movie"}) for socket in sockets]
     for student in students:
-        await student.run()
+        await student.run(LAST_WAIT)
     process, start = psutil.Process(server.process.pid), time.perf_counter()
     offsets, memory = np.random.default_rng(0).uniform(0, PAUSE, USERS), [0] * ROUNDS
 
@@ -72,12 +79,12 @@ async def _class(server, prompts):
         results = []
         for turn in range(ROUNDS):
             await asyncio.sleep(start + offsets[number] + turn * PAUSE - time.perf_counter())
-            prompt = prompts[turn * USERS + number]
-            results.append(await students[number].run(prompt=prompt) | {"prompt": prompt})
+            patience = PAUSE if turn < ROUNDS - 1 else LAST_WAIT
+            results.append(await students[number].run(patience, prompts[turn * USERS + number]))
             memory[turn] = max(memory[turn], process.memory_info().rss / 1e9)
         return results
 
-    results = [result for own in await asyncio.gather(*map(attend, range(USERS))) for result in own]
+    results = await asyncio.gather(*map(attend, range(USERS)))
     for socket in sockets:
         await socket.close()
     return results, memory
@@ -101,42 +108,44 @@ def beside_a_long_job():
     yield harness.within("The slowest live curve beside a running sweep", max(waits), 1)
 
 
+def _equals_solo(result):
+    """The curve, and the p-value if the controls came."""
+    solo = explorer.patch(
+        **READING | {"source_prompt": result["prompt"]}, controls=39 * ("verdict" in result)
+    )
+    shares = solo.table.query("condition == 'patched'")["share"]
+    return np.allclose(shares, result.get("shares", np.nan), atol=1e-5) and (
+        solo.p is None or f" = {solo.p:.3g})" in result["verdict"]
+    )
+
+
 def classroom():
     prompts = list(dict.fromkeys(harness.new_prompts()))
     with driving.Server(
         Path(os.environ["EXPLORER_CACHE"]) / "server", **driving.offline()
     ) as server:
-        results, memory = asyncio.run(_class(server, prompts))
-    errors, unequal = (
-        sum(bool(result["errors"]) or "verdict" not in result for result in results),
-        0,
+        by_student, memory = asyncio.run(_class(server, prompts))
+    results = [result for own in by_student for result in own]
+    errors = sum(bool(result["errors"]) for result in results) + server.log.read_text().count(
+        "Traceback"
     )
-    for number, result in enumerate(results):
-        controlled = number % 9 == 0
-        solo = explorer.patch(
-            **READING | {"source_prompt": result["prompt"]}, controls=39 * controlled
-        )
-        same = np.allclose(
-            solo.table.query("condition == 'patched'")["share"], result["shares"], atol=1e-5
-        )
-        unequal += not same or (controlled and f" = {solo.p:.3g})" not in result["verdict"])
-    curve, controls = (
-        np.quantile([result[part] for result in results], [0.5, 0.95])
-        for part in ("curve", "controls")
-    )
+    unequal = sum(not _equals_solo(result) for result in results)
+    median, slow = np.quantile([r["curve"] for r in results], [0.5, 0.95], method="higher")
+    in_time = sum(result["controls"] <= PAUSE for result in results)
     rows = [
         harness.within(
             f"{USERS} users, {len(results)} prompts: 95% of curves (median "
-            f"{harness.duration(curve[0])})",
-            curve[1],
+            f"{harness.duration(median)})",
+            slow,
             2,
         ),
+        harness.Row(f"Control bands that came within {PAUSE} s", f"{in_time / len(results):.0%}"),
         harness.Row(
-            f"95% of their control bands (median {harness.duration(controls[0])})",
-            harness.duration(controls[1]),
+            "The longest wait for the band of a user's last prompt",
+            harness.duration(max(own[-1]["controls"] for own in by_student)),
         ),
         harness.Row(
-            "Errors; results unlike a solo run (every curve, every ninth p)",
+            "Errors; results unlike their solo run",
             f"{errors}; {unequal}",
             goal="none",
             met=errors == unequal == 0,

@@ -45,7 +45,7 @@ class Row:
         if ON_GPU:
             self.memory += f", and {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the GPU"
 
-    def line(self):
+    def __str__(self):
         outcome = {None: "", True: ": met", False: ": **missed**"}[self.met]
         return (
             f"| {self.job} | {self.peer} | {self.ours} | {self.ratio} | {self.goal}{outcome} | "
