@@ -51,7 +51,7 @@ def _sides(*sides):
 
 
 def _patches(scale, text):
-    words, length = " ".join(text[ENGLISH][:80]).split(), 4 * scale
+    words, length = " ".join(text[ENGLISH][:80]).split(), 3 * scale
     prompts = (" ".join(words[i : i + length]) for i in range(0, len(words), length))
     models = {"source_model": GPT2, "target_model": GPT2, "source_language": ENGLISH}
     views = {
@@ -66,10 +66,10 @@ def _patches(scale, text):
         given |= {"answers": ["city", "year"]} | ({"layer": 6} if view == function else {})
         yield Case(function, f"{length} words", given, "Patching", query)
 
-    starts = [" ".join(sentence.split()[:6]) for sentence in text[ENGLISH][100 : 101 + 2 * scale]]
+    starts = [" ".join(sentence.split()[:6]) for sentence in text[ENGLISH][100 : 101 + scale]]
     rows = pd.DataFrame({"source_prompt": starts[1:], "target_prompt": starts[:-1]})
     given = models | {"prompts": _file("prompts", rows.assign(answers="city|year"))}
-    yield Case("patch_many", f"{len(rows)} prompts", given, "Patching", given | {"more": "table"})
+    yield Case("patch_many", f"prompts: {len(rows)}", given, "Patching", given | {"more": "table"})
 
     first = harness.goldfish_shaped(ENGLISH, small=scale == 1)
     given = {"source_model": first, "target_model": str(harness.linked_copy(first, "weights"))}
@@ -77,12 +77,12 @@ def _patches(scale, text):
     yield Case("compare_weights", size, given, "Patching", given | {"more": "weights"})
 
     given = _sides((ENGLISH, DISTILGPT2), (ENGLISH, GPT2))
-    given |= {"pairs": str(harness.xcslb_pairs()), "n": 10 * scale, "seed": scale}
+    given |= {"pairs": str(harness.xcslb_pairs()), "n": 6 * scale, "seed": scale}
     yield Case("sweep", f"{given['n']} items", given, "Sweep", given)
 
 
 def _parallel_text(scale, text):
-    n = 50 * scale
+    n = 20 * scale
     corpus, size = _file("corpus", pd.DataFrame(text)[-n:]), f"{n} sentences"
     sides = [(OTHER, MBERT), (ENGLISH, MBERT)]
     views = [
@@ -95,11 +95,12 @@ def _parallel_text(scale, text):
         query |= given | {"sides": list(map("=".join, sides))}
         yield Case(function, what, given | arguments | {"sides": sides}, "Similarity", query)
 
-    ends = {"source": (OTHER, MBERT), "target": (ENGLISH, GPT2)}
+    corpus = _file("corpus", pd.DataFrame(text)[: 3 * n])  # a map needs 768 words
+    ends = {"source": (ENGLISH, MBERT), "target": (ENGLISH, DISTILGPT2)}
     query = _sides(*ends.values()) | {"map_corpus": corpus}
-    yield Case("fit_map", size, ends | {"corpus": corpus}, "Maps", query)
+    yield Case("fit_map", f"{3 * n} sentences", ends | {"corpus": corpus}, "Maps", query)
 
-    ends["source"], count = (ENGLISH, DISTILGPT2), {1: 6, 10: 18}[scale]
+    ends["source"], count = (ENGLISH, GPT2), {1: 6, 10: 18}[scale]
     rows = [row for row in facts.rows("capitals", "starter") if row["language"] == ENGLISH]
     given = {"facts": _file("facts", rows[:count])}
     query = _sides(*ends.values()) | given | {"map_corpus": "starter", "test": 1}

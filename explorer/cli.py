@@ -1,5 +1,7 @@
 """The public functions as commands. With no command, it starts the app."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -33,6 +35,10 @@ def commands(context: click.Context) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a prompt's script
+    # Torch and transformers make a million lasting objects. Searching them for garbage, while
+    # they are imported and again at exit, would add seconds to every command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         commands(prog_name="crosslingual-explorer")
     except ExplorerError as error:

@@ -18,7 +18,7 @@ import transformers
 import explorer
 from explorer import ExplorerError
 from explorer.data import languages
-from explorer.models import catalogue, files, loading, store
+from explorer.models import catalogue, device, files, loading, store
 from explorer.models.network import Network
 from tests.reference import plain
 
@@ -230,3 +230,19 @@ def test_a_failed_run_leaves_nothing_behind(tiny):
             lambda site, layer, states: states * (1 / (2 - layer)),
         )
     assert curve(tiny["goldfish"]).equals(expected)
+
+
+@pytest.mark.parametrize("avx512", [False, True])
+@pytest.mark.parametrize("rows", [3, 600])
+@pytest.mark.parametrize("gelu", [None, "none", "tanh"])
+def test_each_processors_linear_layer_equals_float64(monkeypatch, avx512, rows, gelu):
+    monkeypatch.setattr(device, "_AVX512", avx512)
+    random = torch.Generator().manual_seed(0)
+    x, weight, bias = (torch.randn(s, generator=random) for s in [(1, rows, 24), (70, 24), (70,)])
+    layer = device.FastLinear(weight, bias, torch.float32)
+    layer.gelu = gelu
+    expected = x.double() @ weight.double().T
+    np.testing.assert_allclose(device.product(x[0], weight), expected[0], atol=1e-4)
+    expected += bias
+    expected = torch.nn.functional.gelu(expected, approximate=gelu) if gelu else expected
+    np.testing.assert_allclose(layer(x), expected, atol=1e-4)

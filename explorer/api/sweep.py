@@ -88,7 +88,9 @@ def sweep(
         found.values["causal_target"] = loading.is_causal(loading.read_config(target))
         return found
 
-    return Plan(compute, (source, target), table.describe() | {"map": fitting and fitting.key})
+    return Plan(
+        compute, (source, target), dict(table.description) | {"map": fitting and fitting.key}
+    )
 
 
 def _findings(

@@ -2,15 +2,23 @@
 
 import gzip
 import io
+import threading
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
+import cachetools
 import chardet
+import xxhash
 
 from explorer import limits
 from explorer.downloads import readable_size
 from explorer.errors import ExplorerError
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 # Rarer encodings, and those that pass for ASCII such as UTF-7, would only add wrong guesses.
 _ENCODINGS = (
@@ -70,7 +78,7 @@ def decode(data: bytes, name: str) -> str:
             f"{name}, line {line}: this is not text, or its encoding cannot be told for sure. "
             "Save the file as UTF-8 text."
         ) from error
-    if encoding and not encoding.lower().startswith("utf"):
+    if encoding and not encoding.lower().startswith(("utf", "ascii")):
         _refuse_mixed(data, name, one_byte_each=len(text) == len(data))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -86,7 +94,7 @@ def _refuse_mixed(data: bytes, name: str, one_byte_each: bool) -> None:
     least = 1 if one_byte_each else 8  # a few characters of GBK can be valid UTF-8 by chance
     for number, line in enumerate(data.splitlines(), start=1):
         with suppress(UnicodeDecodeError):
-            if sum(not character.isascii() for character in line.decode()) >= least:
+            if len(line.decode()) - len(line.decode("ascii", "ignore")) >= least:
                 raise ExplorerError(
                     f"{name}, line {number}: this line is UTF-8, and others are not. Save the "
                     "whole file as UTF-8 text."
@@ -95,3 +103,20 @@ def _refuse_mixed(data: bytes, name: str, one_byte_each: bool) -> None:
 
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), path.name)
+
+
+def once_per_content(parse: Callable[P, T]) -> Callable[P, T]:
+    """Keeps the last few results, since a page names its files anew at every click.
+
+    A path among the arguments counts by its name and its bytes.
+    """
+
+    def key(*arguments: object) -> tuple[object, ...]:
+        return tuple(
+            (given.name, xxhash.xxh3_128_digest(read_bytes(given)))
+            if isinstance(given, Path)
+            else given
+            for given in arguments
+        )
+
+    return cachetools.cached(cachetools.LRUCache(4), key, threading.Lock())(parse)

@@ -5,13 +5,15 @@ import operator
 import os
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from explorer import cache
+from explorer import cache, downloads
 from explorer.data import facts, languages, user_files, user_tables, xcomps
 from explorer.data import text as writing
+from explorer.data.decoding import once_per_content
 from explorer.data.text import Span
 from explorer.errors import ExplorerError
 from explorer.lazy import lazy
@@ -62,20 +64,33 @@ class PairTable:
     target: Sentences
     left_out: Counter[str]
 
-    def describe(self) -> dict[str, Any]:
+    @lazy
+    def description(self) -> dict[str, Any]:
         fingerprint = cache.digest(list(self.source.items()), list(self.target.items()))
         return {"pairs": self.name, "sha256": fingerprint}
 
 
 def load(pairs: str | os.PathLike[str], source: str, target: str) -> PairTable:
     if pairs == "xcomps":
-        return PairTable("XCOMPS", *xcomps.joined(source, target))
+        return _from_xcomps(*downloads.asking_once(xcomps.file, (source, target)), source, target)
     if pairs == "starter":
         name, rows = "the starter pairs (model-written)", facts.rows("pairs", "starter")
-    else:
-        path = user_files.resolve(pairs)
-        name = path.name
-        rows = user_tables.unique(path, ("id", "language"), ("acceptable", "unacceptable"))
+        return _from_rows(name, rows, source, target)
+    return _from_file(user_files.resolve(pairs), source, target)
+
+
+@once_per_content
+def _from_xcomps(first: Path, second: Path, source: str, target: str) -> PairTable:
+    return PairTable("XCOMPS", *xcomps.joined(first, second, source, target))
+
+
+@once_per_content
+def _from_file(path: Path, source: str, target: str) -> PairTable:
+    rows = user_tables.unique(path, ("id", "language"), ("acceptable", "unacceptable"))
+    return _from_rows(path.name, rows, source, target)
+
+
+def _from_rows(name: str, rows: list[dict[str, str]], source: str, target: str) -> PairTable:
     sides = [
         {r["id"]: (r["acceptable"], r["unacceptable"]) for r in rows_in(rows, language, name)}
         for language in (source, target)

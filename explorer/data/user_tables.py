@@ -115,6 +115,7 @@ def _heading_language(heading: str) -> str | None:
     return language.code if language else None
 
 
+@decoding.once_per_content
 def _table_texts(path: Path) -> list[_Text]:
     table = table_files.read(path, _heading_language)
     texts = [

@@ -30,9 +30,11 @@ def language_codes() -> list[str]:
     return [languages.find(code).code for code in CODES]
 
 
-def joined(source: str, target: str) -> tuple[Sentences, Sentences, Counter[str]]:
+def joined(
+    source_file: Path, target_file: Path, source: str, target: str
+) -> tuple[Sentences, Sentences, Counter[str]]:
     """Both languages' sentences, without the rows that are not the same item in both."""
-    first, second = downloads.asking_once(_records, (source, target))
+    first, second = _parse(source_file), _parse(target_file)
     shared = [key for key in second if key in first]
     if not shared:
         raise ExplorerError(
@@ -82,7 +84,7 @@ def _same_items(first: Records, second: Records, shared: list[str]) -> set[str]:
     return same
 
 
-def _records(language: str) -> Records:
+def file(language: str) -> Path:
     text = languages.find(language).flores
     code = next((code for code in CODES if text and languages.find(code).flores == text), None)
     if code is None:
@@ -91,7 +93,7 @@ def _records(language: str) -> Records:
     name = f"comps_{code}.json"
     folder = settings.data_folder()
     if folder and (folder / "xcomps" / name).is_file():
-        return _parse(folder / "xcomps" / name)
+        return folder / "xcomps" / name
 
     def check(path: Path) -> None:
         content = path.read_bytes()
@@ -102,7 +104,7 @@ def _records(language: str) -> Records:
 
     title, place = f"XCOMPS {languages.name(language)}", f"{COMMIT}/data/{name}"
     remote = downloads.Remote(title, f"{SERVER}/{place}", f"xcomps/{place}", None)
-    return _parse(downloads.fetch(remote, check))
+    return downloads.fetch(remote, check)
 
 
 def _parse(path: Path) -> Records:

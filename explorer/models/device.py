@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import math
 import platform
 from functools import cache
 
@@ -13,7 +14,10 @@ from explorer import settings
 from explorer.errors import ExplorerError
 
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
-
+# With AVX-512, oneDNN's products are up to twice as fast as torch's default. With AVX2 they win
+# only for few rows, and a GELU in the same kernel slows them by a third.
+_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_FEW_ROWS = 480
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
@@ -93,8 +97,9 @@ def batch_scale() -> int:
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T. On some CPUs oneDNN is twice as fast as torch's default, and as exact."""
-    if _ONEDNN and left.is_cpu and left.dtype == torch.float32 and left.numel() and right.numel():
+    """left @ right.T"""
+    usable = left.is_cpu and left.dtype == torch.float32 and left.numel() and right.numel()
+    if _ONEDNN and _AVX512 and usable:
         return _onednn_linear(left.contiguous(), right.contiguous(), None, None)
     return left @ right.T
 
@@ -111,7 +116,7 @@ class FastLinear(nn.Module):
         super().__init__()
         self.weight = weight.detach().to(dtype)
         self.bias = None if bias is None else bias.detach().to(dtype, copy=True)
-        self.gelu: str | None = None  # a GELU to apply in the same kernel: "none" (exact) or "tanh"
+        self.gelu: str | None = None  # a GELU to apply to the product: "none" (exact) or "tanh"
         self._packs = _ONEDNN and weight.is_cpu
         if self._packs and dtype != torch.float32:
             self._packs = torch.ops.mkldnn._is_mkldnn_bf16_supported()
@@ -122,8 +127,20 @@ class FastLinear(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         rows = rows.to(self.weight.dtype)
-        if self._packs:
-            self.pack()
+        self.pack()
+        if not self._packs:
+            output = nn.functional.linear(rows, self.weight, self.bias)
+        elif _AVX512:
             return _onednn_linear(rows, self.weight, self.bias, self.gelu).float()
-        output = nn.functional.linear(rows, self.weight, self.bias).float()
-        return output if self.gelu is None else nn.functional.gelu(output, approximate=self.gelu)
+        elif rows.shape[:-1].numel() > _FEW_ROWS:
+            output = nn.functional.linear(rows, self.weight.to_dense(), self.bias)
+        else:
+            output = _onednn_linear(rows, self.weight, self.bias, None)
+        return output.float() if self.gelu is None else _gelu(output.float(), self.gelu)
+
+
+def _gelu(x: Tensor, approximate: str) -> Tensor:
+    if approximate == "tanh" and x.is_cpu:  # the same function; torch's tanh is slow on a CPU
+        scale = math.sqrt(8 / math.pi)
+        return (x * x).mul_(0.044715 * scale).add_(scale).mul_(x).sigmoid_().mul_(x)
+    return nn.functional.gelu(x, approximate=approximate)
