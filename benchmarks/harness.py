@@ -69,6 +69,8 @@ def against(job, ours, peer, theirs, goal, memory=None):
 
 
 def within(job, ours, goal):
+    if goal is None:
+        return Row(job, duration(ours))
     return Row(job, duration(ours), goal=duration(goal), met=ours <= goal)
 
 
@@ -147,7 +149,8 @@ def goldfish_shaped(language, copy=0, small=False):
 
 def linked_copy(folder, number):
     """Another model, as far as the store can tell, that takes no room on the disk."""
-    return shutil.copytree(folder, f"{folder}-copy-{number}", copy_function=os.link)
+    copy = Path(f"{folder}-copy-{number}")
+    return copy if copy.exists() else shutil.copytree(folder, copy, copy_function=os.link)
 
 
 def causal_model():

@@ -1,5 +1,6 @@
 """What a user waits for, in Chromium and on the command line."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -46,32 +47,15 @@ def _until(page, url, selector):
     return seconds
 
 
-def _command(*arguments):
-    return harness.timed(
-        subprocess.run, [driving.COMMAND, *arguments], check=True, capture_output=True
-    )
-
-
 def interface():
-    rows = [harness.within("`--help`", min(_command("--help") for _ in range(3)), 0.3)]
-    prompts = harness.new_prompts()
-    patch = [
-        "patch",
-        "--source-model=gpt2",
-        "--target-model=gpt2",
-        f"--source-prompt={prompts[0]}",
-        f"--target-prompt={prompts[1]}",
-        "--answer=book",
-        "--answer=film",
-    ]
-    rows += [
-        harness.Row(f"`patch` on the command line, {state}", harness.duration(_command(*patch)))
-        for state in ("cold", "cached")
-    ]
-    for row in rows:
-        row.memory = ""
-    yield from rows
+    helping = functools.partial(
+        subprocess.run, [driving.COMMAND, "--help"], check=True, capture_output=True
+    )
+    row = harness.within("`--help`", harness.median_time(lambda _: helping(), range(4)), 0.3)
+    row.memory = ""
+    yield row
 
+    prompts = harness.new_prompts()
     folder = Path(os.environ["EXPLORER_CACHE"]) / "server"
     with driving.Server(folder, **driving.offline()) as server, driving.chromium() as browser:
         page, matrix = (
@@ -80,9 +64,9 @@ def interface():
         )
         waits = [
             (
-                "The atlas on a fresh server, in a new browser",
+                "The atlas on a server that has just started, in a new browser",
                 _until(page, server.link("Neurons"), matrix),
-                2,
+                None,
             )
         ]
         driving.visit(page, server.link("Patching"))

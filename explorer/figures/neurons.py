@@ -35,7 +35,8 @@ def _order(found: Findings, order: str) -> list[str]:
             100.0 - found.table["percent"], "average", optimal_ordering=True
         )
         codes = [codes[i] for i in hierarchy.leaves_list(linkage)]
-    return [row_labels(found)[code] for code in codes]
+    labels = row_labels(found)
+    return [labels[code] for code in codes]
 
 
 def _references(found: Findings) -> list[str]:

@@ -62,8 +62,9 @@ _CONFIG = {
 
 
 def data(frame: pd.DataFrame) -> Spec:
-    columns = [[None if v != v else v for v in frame[name].tolist()] for name in frame]
-    return {"values": [dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True)]}
+    names = list(frame)
+    columns = [[None if v != v else v for v in frame[name].tolist()] for name in names]
+    return {"values": [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]}
 
 
 def quantity(field: str, title: str | None = None, **more: Any) -> Spec:
