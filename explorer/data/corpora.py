@@ -5,6 +5,7 @@ import os
 import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -121,15 +122,18 @@ def _from_archive(files: set[str]) -> dict[str, str]:
 
 def _parallel_treebanks(codes: list[str]) -> dict[str, list[str]]:
     """Joined by sentence id, since some treebanks have another order."""
-    tables = []
-    for treebank in downloads.asking_once(lambda code: treebanks.pinned(code, "pud"), codes):
-        name, content = treebank.files[0]
-        blocks = (conllu_files.comments(block) for block in conllu_files.split(content, name))
-        tables.append({block["sent_id"]: normalise(block["text"]) for block in blocks})
+    found = downloads.asking_once(lambda code: treebanks.pinned(code, "pud"), codes)
+    tables = [_sentences_by_id(*treebank.files[0]) for treebank in found]
     ids = sorted(set().union(*tables))
     return {
         code: [table.get(i, "") for i in ids] for code, table in zip(codes, tables, strict=True)
     }
+
+
+@lru_cache(maxsize=32)
+def _sentences_by_id(name: str, content: str) -> dict[str, str]:
+    blocks = (conllu_files.comments(block) for block in conllu_files.split(content, name))
+    return {block["sent_id"]: normalise(block["text"]) for block in blocks}
 
 
 def _hub(address: str) -> dict[str, list[str]]:

@@ -72,7 +72,8 @@ class PairTable:
 
 def load(pairs: str | os.PathLike[str], source: str, target: str) -> PairTable:
     if pairs == "xcomps":
-        return _from_xcomps(*downloads.asking_once(xcomps.file, (source, target)), source, target)
+        first, second = downloads.asking_once(xcomps.file, (source, target))
+        return _from_xcomps(first, second, source, target)
     if pairs == "starter":
         name, rows = "the starter pairs (model-written)", facts.rows("pairs", "starter")
         return _from_rows(name, rows, source, target)
