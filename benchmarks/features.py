@@ -130,7 +130,9 @@ def _cases(scale):
     yield from _parallel_text(scale, text)
     yield from _neurons(scale)
     prompt = " ".join(" ".join(text[ENGLISH][200:210]).split()[: 4 * scale])
-    yield Case("hidden_states", f"{4 * scale} words", {"model": GPT2, "prompt": prompt})
+    yield Case(
+        "hidden_states", f"{4 * scale} words", {"model": GPT2, "prompt": prompt, "layer": 12}
+    )
 
 
 def _visit(tab, url):
@@ -148,7 +150,8 @@ def _visit(tab, url):
 def _line(case, folder, server, tab):
     for cache in folder.glob("**/computed"):
         shutil.rmtree(cache)
-    analysis = functools.partial(getattr(explorer, case.function), **case.arguments)
+    function = getattr(explorer, case.function)
+    analysis = functools.partial(function, **case.arguments)
     cold, cached = timed(analysis), min(timed(analysis) for _ in range(3))
     result = analysis()
     environment = os.environ | {
@@ -160,7 +163,8 @@ def _line(case, folder, server, tab):
         stdout=subprocess.DEVNULL,
     )  # fmt: skip
     cells = [f"`{case.function}`", case.size, duration(cold), duration(cached)]
-    cells += [f"{cold / cached:,.0f}x" + ("" if cold >= 50 * cached else ": **missed**")]
+    ratio = f"{cold / cached:,.0f}x" + ("" if cold >= 50 * cached else ": **missed**")
+    cells += [ratio if function.prepare(**case.arguments).plan.worth_caching else "not cached"]
     cells += [duration(timed(command)) for _ in range(2)]
     cells += [
         duration(_visit(tab, server.link(case.page, **case.query))) if case.page else ""

@@ -11,7 +11,7 @@ from enum import IntEnum
 
 from explorer import progress
 
-_SECONDS_PER_PLACE = 1.0
+_SECONDS_PER_PLACE = 4.0  # enough for a usual patch with its controls
 _SECONDS_BETWEEN_REPORTS = 0.5
 
 
@@ -34,6 +34,7 @@ _changed = threading.Condition()
 _arrivals = itertools.count()
 _queue: list[_Place] = []
 _holder: int | None = None
+_held_since = 0.0
 
 
 @contextmanager
@@ -69,32 +70,48 @@ def keeping_place(urgency: Urgency = Urgency.CURVE) -> Iterator[_Place]:
 
 @contextmanager
 def turn() -> Iterator[None]:
-    global _holder
     if _holder == threading.get_ident():
         yield
         return
     with keeping_place() as place:
-        while ahead := _take(place):
-            progress.queued(ahead)  # raises if nobody wants the result any more
-        start = time.monotonic()
+        _wait_at(place)
         try:
             yield
         finally:
             with _changed:
-                _holder = None
-                place.seconds_used += time.monotonic() - start
+                _let_go(place)
                 if place.seconds_used > _SECONDS_PER_PLACE:  # a large request lets its equals by
                     place.arrival, place.seconds_used = next(_arrivals), 0.0
-                _changed.notify_all()
 
 
-def _take(place: _Place) -> int:
-    """0 once this thread holds the turn; else, after a while, how many requests are ahead."""
-    global _holder
+def give_way() -> None:
+    """Within a turn: pause for more urgent work, if there is any."""
+    place = _place.get()
     with _changed:
-        if _changed.wait_for(
-            lambda: _holder is None and min(_queue) is place, _SECONDS_BETWEEN_REPORTS
-        ):
-            _holder = threading.get_ident()
-            return 0
-        return max(1, sum(other < place for other in _queue))
+        if place is None or min(_queue) is place:
+            return
+        _let_go(place)
+    _wait_at(place)
+
+
+def _wait_at(place: _Place) -> None:
+    global _holder, _held_since
+
+    def is_next() -> bool:
+        return _holder is None and min(_queue) is place
+
+    while True:
+        with _changed:
+            if _changed.wait_for(is_next, _SECONDS_BETWEEN_REPORTS):
+                _holder, _held_since = threading.get_ident(), time.monotonic()
+                return
+            ahead = max(1, sum(other < place for other in _queue))
+        progress.queued(ahead)  # raises if nobody wants the result any more
+
+
+def _let_go(place: _Place) -> None:
+    global _holder
+    if _holder == threading.get_ident():  # not so if the work was stopped while it gave way
+        _holder = None
+        place.seconds_used += time.monotonic() - _held_since
+        _changed.notify_all()

@@ -15,6 +15,7 @@ import pytest
 import explorer
 from explorer import cache, jobs, progress, settings, turns
 from explorer.models import store
+from explorer.models.rows import Rows
 from explorer.patching import sweep as sweep_engine
 from tests.conftest import refuse_models
 
@@ -90,9 +91,10 @@ class Queue(progress.Listener):
         if threading.current_thread() not in dict(self.told):
             self.told.append((threading.current_thread(), ahead))
 
-    def add(self, name, urgency):
+    def add(self, name, urgency, work=lambda: None):
         def take():
             with progress.listening(self), turns.no_more_urgent_than(urgency), turns.turn():
+                work()
                 self.served.append(name)
 
         self.threads.append(threading.Thread(target=take))
@@ -134,6 +136,27 @@ def test_between_two_turns_only_urgent_work_gets_in_until_a_share_is_used(
         with turns.turn():
             queue.served.append("mine ")
     assert queue.order() == order
+
+
+def test_a_curve_gets_in_between_a_long_jobs_blocks_and_neither_is_changed(tiny, queue):
+    network = store.get(tiny["goldfish"]).network
+    rows, results = Rows.of([[5, 6, 7]], True, network.device), []
+
+    def visit(site, layer, states):
+        if site == "residual":
+            queue.served.append(str(layer))
+            if layer == 1:
+                queue.add("curve", turns.Urgency.CURVE, lambda: results.append(plain_pass()))
+                queue.add("job", turns.Urgency.LONG_JOB)
+        return states
+
+    def plain_pass():
+        return network.run(rows, lambda site, layer, states: states)
+
+    with turns.no_more_urgent_than(turns.Urgency.LONG_JOB):
+        paused = network.run(rows, visit)
+    assert queue.order() == "01curve234job"
+    assert paused.equal(plain_pass()) and results[0].equal(paused)
 
 
 def test_work_that_nobody_wants_leaves_the_queue_unserved(queue, monkeypatch):

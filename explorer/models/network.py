@@ -157,6 +157,7 @@ class Network:
         running = _current.get()
         if not isinstance(running, _Pass):
             return (running, None) if self._blocks_return_tuples else running
+        turns.give_way()
         if layer == 1:
             hidden = _visit(running, "residual", 0, hidden)
         if self.shares_rows and options.get("position_embeddings") is not None:
