@@ -41,7 +41,10 @@ def hardware():
     names = [
         line.split(": ")[1] for line in information.splitlines() if line.startswith("model name")
     ]
-    return f"{(names or [platform.processor()])[0]}; {device.describe()}; torch {torch.__version__}"
+    processor = (
+        f"{(names or [platform.processor()])[0]} ({torch.backends.cpu.get_cpu_capability()})"
+    )
+    return f"{processor}; {device.describe()}; torch {torch.__version__}"
 
 
 def main():
@@ -66,6 +69,7 @@ def main():
     print(
         "| Job | Peer | Ours | Ratio | Goal | Peak memory |\n|---|---|---|---|---|---|", flush=True
     )
+    failed = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("BENCHMARK_SCRATCH", scratch)
         for job in options.jobs or [
@@ -73,7 +77,9 @@ def main():
         ]:
             with tempfile.TemporaryDirectory() as cache:
                 command = [sys.executable, "-m", "benchmarks", "--inside", job]
-                subprocess.run(command, env=os.environ | {"EXPLORER_CACHE": cache}, check=True)
+                if subprocess.run(command, env=os.environ | {"EXPLORER_CACHE": cache}).returncode:
+                    failed.append(job)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 
 main()

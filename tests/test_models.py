@@ -236,7 +236,7 @@ def test_a_failed_run_leaves_nothing_behind(tiny):
 @pytest.mark.parametrize("rows", [3, 600])
 @pytest.mark.parametrize("gelu", [None, "none", "tanh"])
 def test_each_processors_linear_layer_equals_float64(monkeypatch, avx512, rows, gelu):
-    monkeypatch.setattr(device, "_AVX512", avx512)
+    monkeypatch.setattr(device, "AVX512", avx512)
     random = torch.Generator().manual_seed(0)
     x, weight, bias = (torch.randn(s, generator=random) for s in [(1, rows, 24), (70, 24), (70,)])
     layer = device.FastLinear(weight, bias, torch.float32)

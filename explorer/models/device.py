@@ -15,8 +15,8 @@ from explorer.errors import ExplorerError
 
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 # With AVX-512, oneDNN's products are up to twice as fast as torch's default. With AVX2 they win
-# only for few rows, and a GELU in the same kernel slows them by a third.
-_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+# only for few rows, a GELU in the same kernel slows them by a third, and larger batches pay.
+AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _FEW_ROWS = 480
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -99,7 +99,7 @@ def batch_scale() -> int:
 def product(left: Tensor, right: Tensor) -> Tensor:
     """left @ right.T"""
     usable = left.is_cpu and left.dtype == torch.float32 and left.numel() and right.numel()
-    if _ONEDNN and _AVX512 and usable:
+    if _ONEDNN and AVX512 and usable:
         return _onednn_linear(left.contiguous(), right.contiguous(), None, None)
     return left @ right.T
 
@@ -130,7 +130,7 @@ class FastLinear(nn.Module):
         self.pack()
         if not self._packs:
             output = nn.functional.linear(rows, self.weight, self.bias)
-        elif _AVX512:
+        elif AVX512:
             return _onednn_linear(rows, self.weight, self.bias, self.gelu).float()
         elif rows.shape[:-1].numel() > _FEW_ROWS:
             output = nn.functional.linear(rows, self.weight.to_dense(), self.bias)

@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from explorer import progress
-from explorer.models import store
+from explorer.models import device, store
 from explorer.models.network import Network, Site
 from explorer.models.rows import Rows, Tile
 from explorer.patching.scoring import Scorer, Scores
 
-_ROWS_PER_BATCH = 1536
+_ROWS_PER_BATCH = 1536 if device.AVX512 else 2560
 _ROWS_PER_TILE = 32
 _FROM_THE_START = -1
 
