@@ -246,3 +246,12 @@ def test_each_processors_linear_layer_equals_float64(monkeypatch, avx512, rows, 
     expected += bias
     expected = torch.nn.functional.gelu(expected, approximate=gelu) if gelu else expected
     np.testing.assert_allclose(layer(x), expected, atol=1e-4)
+
+
+def test_a_processor_without_bfloat16_multiplies_the_rounded_numbers_in_float32(monkeypatch):
+    monkeypatch.setattr(device, "_ONEDNN", False)
+    x, weight = torch.randn(2, 9, 24, generator=torch.Generator().manual_seed(0))
+    layer = device.FastLinear(weight, None, torch.bfloat16)
+    assert layer.weight.dtype == torch.float32
+    expected = x.bfloat16().double() @ weight.bfloat16().double().T
+    np.testing.assert_allclose(layer(x), expected, atol=1e-5)

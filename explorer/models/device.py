@@ -114,19 +114,22 @@ class FastLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
-        self.weight = weight.detach().to(dtype)
-        self.bias = None if bias is None else bias.detach().to(dtype, copy=True)
-        self.gelu: str | None = None  # a GELU to apply to the product: "none" (exact) or "tanh"
+        self._dtype = dtype
         self._packs = _ONEDNN and weight.is_cpu
-        if self._packs and dtype != torch.float32:
-            self._packs = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        # A CPU without bfloat16 would take a hundred times as long, so it multiplies the rounded
+        # numbers in float32.
+        native = not weight.is_cpu or (_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        held = dtype if native else torch.float32
+        self.weight = weight.detach().to(dtype).to(held)
+        self.bias = None if bias is None else bias.detach().to(dtype).to(held, copy=True)
+        self.gelu: str | None = None  # a GELU to apply to the product: "none" (exact) or "tanh"
 
     def pack(self) -> None:
         if self._packs and not self.weight.is_mkldnn:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
 
     def forward(self, rows: Tensor) -> Tensor:
-        rows = rows.to(self.weight.dtype)
+        rows = rows.to(self._dtype).to(self.weight.dtype)
         self.pack()
         if not self._packs:
             output = nn.functional.linear(rows, self.weight, self.bias)
