@@ -35,7 +35,7 @@ def commands(context: click.Context) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a prompt's script
-    # Torch and transformers make a million lasting objects. Searching them for garbage, while
+    # Torch and transformers make many lasting objects. Searching them for garbage, while
     # they are imported and again at exit, would add seconds to every command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

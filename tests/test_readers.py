@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import json
-import re
 from pathlib import Path
 
 import openpyxl
@@ -88,14 +87,17 @@ def test_encodings(save, encoding, language):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "language"), [("cp1252", "spa_Latn"), ("cp1251", "rus_Cyrl"), ("gbk", "zho_Hans")]
+    ("encoding", "language", "cause"),
+    [
+        ("cp1252", "spa_Latn", "line 41: this line is UTF-8"),
+        ("cp1251", "rus_Cyrl", "line 41: this line is UTF-8"),
+        ("gbk", "zho_Hans", "cannot be told"),
+    ],
 )
-def test_a_file_of_two_encodings_is_refused(save, encoding, language):
+def test_a_file_of_two_encodings_is_refused(save, encoding, language, cause):
     lines = [s for s in parallel_text(STARTER / "sentences.tsv")[language] if not s.isascii()]
     data = "\n".join(lines[:40]).encode(encoding) + f"\n{lines[40]}".encode()
-    assert re.search(
-        r"line 41: this line is UTF-8|cannot be told", refusal(decoding.read_text, save(data))
-    )
+    assert cause in refusal(decoding.read_text, save(data))
 
 
 @seeded

@@ -88,9 +88,7 @@ def sweep(
         found.values["causal_target"] = loading.is_causal(loading.read_config(target))
         return found
 
-    return Plan(
-        compute, (source, target), dict(table.description) | {"map": fitting and fitting.key}
-    )
+    return Plan(compute, (source, target), table.description | {"map": fitting and fitting.key})
 
 
 def _findings(
