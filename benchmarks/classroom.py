@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import html
 import json
 import math
 import os
+import re
 import time
 import urllib.parse
 from pathlib import Path
@@ -94,7 +96,7 @@ def beside_a_long_job():
     from explorer import jobs
 
     def patch(prompt):
-        explorer.patch(**READING | {"source_prompt": prompt}, controls=0)
+        explorer.patch(**READING | {"source_prompt": prompt, "cue": None}, controls=0)
 
     patch("A first prompt loads the model")
     job = jobs.start("long", lambda: explorer.sweep("distilgpt2", "eng", "gpt2", "eng", "starter"))
@@ -109,13 +111,14 @@ def beside_a_long_job():
 
 
 def _equals_solo(result):
-    """The curve, and the p-value if the controls came."""
+    """The curve, and the verdict if the controls came."""
     solo = explorer.patch(
-        **READING | {"source_prompt": result["prompt"]}, controls=39 * ("verdict" in result)
+        **READING | {"source_prompt": result["prompt"], "cue": None},
+        controls=39 * ("verdict" in result),
     )
     shares = solo.table.query("condition == 'patched'")["share"]
     return np.allclose(shares, result.get("shares", np.nan), atol=1e-5) and (
-        solo.p is None or f" = {solo.p:.3g})" in result["verdict"]
+        solo.p is None or solo.verdict == html.unescape(re.sub("<.*?>", "", result["verdict"]))
     )
 
 

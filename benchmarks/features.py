@@ -113,7 +113,9 @@ def _parallel_text(scale, text):
 
 def _neurons(scale):
     language = {1: "mar_Deva", 10: "est_Latn"}[scale]
-    size = f"{sum(len(s.words) for s in treebanks.sample(treebanks.find(language))):,} words"
+    size = (
+        f"{sum(len(s.words) for s in treebanks.sample(treebanks.find(language)).sentences):,} words"
+    )
     given = {"treebank": language, "category": "Case", "model": MBERT}
     yield Case("probe", size, given, "Neurons", given | {"view": "probe"})
     yield Case("neuron_values", size, given | {"neuron": 7})

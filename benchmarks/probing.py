@@ -40,7 +40,7 @@ def probe():
         source.write_text(treebank_text(sentences=3300))
     model = files.locate(name)
     array, words = features.word_vectors(
-        model, treebanks.sample(treebanks.find(source)), model.depth
+        model, treebanks.sample(treebanks.find(source)).sentences, model.depth
     )
     vectors, task = torch.as_tensor(array, device=on), splits.make_task(words, "Number", 0)
     (states, labels), dev = (

@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from explorer.api.compare import compare
     from explorer.api.lens import heads, to_lens
     from explorer.api.lessons import cka_traps, hidden_states
-    from explorer.api.maps import fit_map, relations
+    from explorer.api.maps import fit_map
     from explorer.api.neurons import neuron_uses, overlap
     from explorer.api.patch import patch
-    from explorer.api.patch_views import continuation, patch_grid, patch_many
+    from explorer.api.patch_many import patch_many
+    from explorer.api.patch_views import continuation, patch_grid
     from explorer.api.probes import neuron_values, probe
+    from explorer.api.relations import relations
     from explorer.api.reproduce import reproduce
     from explorer.api.result import Result, load
     from explorer.api.similarity import cka, cka_pair, cka_sizes

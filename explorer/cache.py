@@ -17,8 +17,7 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-from explorer import settings
-from explorer.version import __version__
+from explorer import fingerprint, settings
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
@@ -45,9 +44,15 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
+def digest_arrays(arrays: Arrays) -> str:
+    return digest(
+        {n: xxhash.xxh3_128_hexdigest(np.ascontiguousarray(a).data) for n, a in arrays.items()}
+    )
+
+
 def key(*parts: object) -> str:
-    """The cache key of a value. `parts` must hold everything else that changes it."""
-    return digest(__version__, settings.precision(), *parts)
+    """The cache key of a value. `parts` hold all that changes it, besides code and precision."""
+    return digest(fingerprint.CODE, fingerprint.VERSIONS, settings.precision(), *parts)
 
 
 def read(name: str) -> bytes | None:

@@ -95,7 +95,7 @@ def _add_analysis(name: str) -> None:
             result = getattr(explorer, name)(**arguments)
         for path in out:
             result.save(path, view)
-        click.echo("\n".join([result.verdict, *result.notes]))
+        click.echo("\n".join([result.verdict_of(view), *result.notes]))
         if not out:
             click.echo(
                 "\n"

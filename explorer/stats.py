@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import comb
+from statistics import NormalDist
 
 import numpy as np
 
@@ -63,6 +64,13 @@ def clustered_mean(values: np.ndarray, clusters: np.ndarray) -> MeanTest:
         t = np.where(mean == 0, 0, np.abs(mean) / error)
     margin = stdtrit(freedom, 1 - ALPHA / 2) * error
     return MeanTest(mean, mean - margin, mean + margin, 2 * stdtr(freedom, -t))
+
+
+def wilson_low(share: float, n: int) -> float:
+    """The lower end of Wilson's (1927) 95% interval for a share of n independent cases."""
+    z = NormalDist().inv_cdf(1 - ALPHA / 2)
+    spread = z * (share * (1 - share) / n + z**2 / (4 * n**2)) ** 0.5
+    return (share + z**2 / (2 * n) - spread) / (1 + z**2 / n)
 
 
 def jackknife_margin(left_out: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from explorer import cache, progress, settings, turns
+from explorer import cache, fingerprint, progress, settings, turns
 from explorer.errors import ExplorerError
 
 _client: ContextVar[Any] = ContextVar("dask_client", default=None)
@@ -59,9 +59,12 @@ def _here(step: Step) -> cache.Arrays:
         return cache.remember_arrays(step.key, step.work)
 
 
-def _on_worker(step: Step, precision: str) -> bytes:
+def _on_worker(step: Step, precision: str, code: str) -> bytes:
+    if code != fingerprint.CODE:
+        raise ExplorerError("A worker runs other code than this machine. Update and restart it.")
     with settings.using_precision(precision):
-        return cache.remember(step.key, lambda: cache.pack(step.work()))
+        # The step's key holds the client's libraries, and the worker's may differ.
+        return cache.remember(cache.key(step.key), lambda: cache.pack(step.work()))
 
 
 def _on_cluster(client: Any, steps: Sequence[Step]) -> Iterator[cache.Arrays]:
@@ -76,8 +79,8 @@ def _on_cluster(client: Any, steps: Sequence[Step]) -> Iterator[cache.Arrays]:
         return cache.unpack(value)
 
     for step in steps:
-        known = cache.holds(step.key)
-        job = None if known else client.submit(_on_worker, step, settings.precision(), key=step.key)
+        order = (_on_worker, step, settings.precision(), fingerprint.CODE)
+        job = None if cache.holds(step.key) else client.submit(*order, key=step.key)
         pending.append((step, job))
         # Enough to keep every worker busy, yet few finished results wait in their memory.
         while len(pending) > 4 * max(1, len(client.nthreads())):

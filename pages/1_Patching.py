@@ -35,10 +35,12 @@ with output:
     with top.container():
         text.tokens(result.tokens)
         figure.whole(result, "shares")
+        patch_views.controls(result)
 
     st.subheader("Before and after")
     layers = range(int(result.table["layer"].max()) + 1)
-    names = {layer: f"Layer {layer}" for layer in layers} | {0: f"Best layer ({result.best_layer})"}
+    names = {layer: f"Layer {layer}" for layer in layers}
+    names[0] = f"Largest effect (layer {result.best_layer})"
     layer = inputs.select("layer", "Patched at", names, width=220) or result.best_layer
     figure.show(result, "bars", "bars", layer=layer)
 

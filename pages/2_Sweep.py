@@ -24,6 +24,7 @@ page.start(
 inputs = Inputs(
     PAPER | mapping.DEFAULTS | {"pairs": "starter", "n": 40, "seed": 0, "view": "bands"},
     lambda linked: opening.models(linked, PAPER, FALLBACK),
+    mapping.IN_VERSION_1,
 )
 form, output = st.columns([1, 1.85], gap="medium")
 with form:

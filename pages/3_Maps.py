@@ -1,6 +1,6 @@
 import streamlit as st
 
-from explorer.api.maps import relations
+from explorer.api.relations import relations
 from explorer.models import catalogue
 from explorer.ui import figure, mapping, opening, page, pickers, running, text
 from explorer.ui.inputs import Inputs
@@ -19,6 +19,7 @@ FALLBACK = GOLDFISH | {
 OTHERS = {
     "map_corpus": "flores",
     "map_method": "procrustes",
+    "map_aligner": "",
     "layer": -1,
     "test": False,
     "facts": "starter",
@@ -39,6 +40,7 @@ inputs = Inputs(
         **opening.models(linked, GOLDFISH, FALLBACK),
         **opening.corpus(linked, "map_corpus"),
     },
+    mapping.IN_VERSION_1,
 )
 form, output = st.columns([1, 1.85], gap="medium")
 with form:

@@ -1,6 +1,5 @@
 import streamlit as st
 
-from explorer.api.cka_findings import verdict
 from explorer.api.similarity import cka
 from explorer.figures.similarity import MEASURES
 from explorer.ui import figure, opening, page, running, similarity_form, similarity_views, text
@@ -60,7 +59,7 @@ figure.show(
     measures=PANELS[panels],
     clicked=open_pair,
 )
-figure.conclusion(result, verdict(result.table, layer))
+figure.conclusion(result, "heatmap", layer=layer)
 inputs.remember()
 similarity_views.draw(inputs, arguments, result, layer)
 inputs.remember()

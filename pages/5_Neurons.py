@@ -2,6 +2,8 @@ import streamlit as st
 
 from explorer import settings
 from explorer.api import neurons
+from explorer.api.overlap_matrix import PROTOCOLS
+from explorer.data.unimorph import CATEGORIES
 from explorer.models import catalogue
 from explorer.neurons import atlas
 from explorer.ui import neuron_views, page, pickers, running, text
@@ -16,11 +18,11 @@ VIEWS = {
 DEFAULTS = {
     "model": catalogue.MBERT, "category": "Number", "languages": [], "k": atlas.K, "alpha": 0.05,
     "order": "family", "view": "matrix", "pair": [], "neuron": -1, "classes": False,
-    "analysis": "table_1", "treebank": "", "layer": -1,
+    "analysis": "table_1", "treebank": "", "layer": -1, "protocol": "default", "against": "",
 }  # fmt: skip
 
 page.start("Neurons", "Which neurons do languages share?")
-inputs = Inputs(DEFAULTS)
+inputs = Inputs(DEFAULTS, in_version_1={"protocol": "paper"})
 form, output = st.columns([1, 2.3], gap="medium")
 with output:
     view = inputs.buttons("view", "View", VIEWS, label_visibility="collapsed")
@@ -40,6 +42,14 @@ with form:
         neuron_views.category_names(inputs["model"]),
         help=text.GLOSSARY["category"],
     )
+    others = {name: name for name in CATEGORIES if name != inputs["category"]}
+    inputs.select(
+        "against",
+        "Against",
+        {"": "The same category"} | others,
+        help="A control: between two different categories, there should be no marks.",
+        disabled=view in ("transfer", "analyses"),
+    )
     inputs.several(
         "languages",
         "Languages",
@@ -57,6 +67,16 @@ with form:
         format="%.3f",
         help=text.GLOSSARY["Holm"],
     )
+    inputs.buttons(
+        "protocol",
+        "Significance",
+        PROTOCOLS,
+        help=(
+            "The default allows for neurons that every category picks. The paper draws neurons "
+            "uniformly, which marks unrelated categories too."
+        ),
+        disabled=view in ("transfer", "analyses"),
+    )
     inputs.buttons("order", "Order", neuron_views.ORDERS)
     with st.expander("Another treebank or layer", expanded=view == "probe"):
         neuron_views.own_treebank(inputs)
@@ -70,7 +90,8 @@ with form:
 inputs.remember()
 
 layer = None if inputs["layer"] < 0 else inputs["layer"]
-arguments = inputs.pick("model", "category", "k", "alpha") | {
+arguments = inputs.pick("model", "category", "k", "alpha", "protocol") | {
+    "against": None if view == "transfer" else inputs["against"] or None,
     "languages": inputs["languages"] or None,
     "treebanks": [inputs["treebank"]] if inputs["treebank"] else [],
     "layer": layer,

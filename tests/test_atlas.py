@@ -61,7 +61,10 @@ def test_an_entry_is_rebuilt_from_its_treebank(data, tmp_path):
 
 @pytest.mark.parametrize(("k", "alpha"), [(50, 0.05), (20, 0.01)])
 def test_the_matrix_equals_plain_set_arithmetic(k, alpha):
-    result, study = explorer.overlap("mbert", "gender", k=k, alpha=alpha), atlas.shipped(MBERT)
+    result, study = (
+        explorer.overlap("mbert", "gender", k=k, alpha=alpha, protocol="paper"),
+        atlas.shipped(MBERT),
+    )
     top = {code: set(entry["neurons"][:k]) for code, entry in study.of("Gender").items()}
     table = result.table
     assert len(table) == len(list(itertools.combinations(top, 2)))
@@ -110,7 +113,10 @@ def test_a_neuron_lists_every_probe_that_uses_it():
 
 
 def test_the_summaries_equal_plain_computations():
-    summary, pairs = explorer.atlas_summary(), explorer.overlap(MBERT, "Case").table
+    summary, pairs = (
+        explorer.atlas_summary(),
+        explorer.overlap(MBERT, "Case", protocol="paper").table,
+    )
     where = "category == 'Case' and encoder == 'mBERT'"
     assert summary.table.query(where)[["significant", "paper", "pairs"]].values.tolist() == [
         [pairs["significant"].mean(), 0.10, len(pairs)]

@@ -95,13 +95,13 @@ def test_a_pinned_treebank_is_downloaded_at_its_commit_and_verified(server, monk
     for row in rows:
         monkeypatch.setitem(row, "sha256", hashlib.sha256(treebank_text(0, 2).encode()).hexdigest())
     found = treebanks.find("Spanish")
-    assert (found.release, len(treebanks.sample(found))) == ("r2.16", 4)
+    assert (found.release, len(treebanks.sample(found).sentences)) == ("r2.16", 4)
 
 
 def test_another_treebank_is_downloaded_by_its_repository_name(server, monkeypatch):
     monkeypatch.setattr(treebanks, "SERVER", server.url)
     server.files["/UD_Korean-GSD/r2.16/ko_gsd-ud-test.conllu"] = treebank_text(0, 3).encode()
-    assert len(treebanks.sample(treebanks.find("UD_Korean-GSD"))) == 3
+    assert len(treebanks.sample(treebanks.find("UD_Korean-GSD")).sentences) == 3
     with pytest.raises(ExplorerError, match="404"):
         treebanks.find("UD_Korean-Nothing")
 

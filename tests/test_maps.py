@@ -1,12 +1,13 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import explorer
 from explorer import ExplorerError, cache
-from explorer.api import maps as map_api
 from explorer.data import facts
-from explorer.models.files import locate
 from explorer.similarity import maps
 from tests import reference
 from tests.reference import plain
@@ -20,9 +21,8 @@ def fitted(tiny):
     )
 
 
-def matrices(tiny, fitted):
-    found = map_api.between(locate(tiny["narrow"]), locate(tiny["goldfish"]), fitted).load()
-    return torch.tensor(found.matrices), torch.tensor(found.shifts)
+def matrices(fitted):
+    return torch.tensor(fitted.arrays["matrices"]), torch.tensor(fitted.arrays["shifts"])
 
 
 @pytest.mark.parametrize(("method", "tolerance"), [("procrustes", 1e-4), ("ridge", 1e-3)])
@@ -58,7 +58,7 @@ def test_patches_and_controls_pass_through_the_map(tiny, fitted):
     source, target, (matrix, shift) = (
         plain(tiny["narrow"]),
         plain(tiny["goldfish"]),
-        matrices(tiny, fitted),
+        matrices(fitted),
     )
     result = explorer.patch(
         tiny["narrow"],
@@ -77,7 +77,23 @@ def test_patches_and_controls_pass_through_the_map(tiny, fitted):
             target.encode(f"A cat {row.answer}"), start, {row.layer: state}, start - 1, "replace"
         )
         assert row.logprob == pytest.approx(expected, abs=1e-3)
-    assert result.table.query("condition == 'unrelated'")["draw"].nunique() == 3
+    for draw, text in enumerate(result.control_prompts["text"]):
+        alone = explorer.patch(
+            tiny["narrow"],
+            text,
+            tiny["goldfish"],
+            "A cat",
+            ["barks", "can"],
+            map=fitted,
+            mode="replace",
+            controls=0,
+        )
+        np.testing.assert_allclose(
+            result.table.query(f"condition == 'cue' and draw == {draw}")["logprob"],
+            alone.table.query("condition == 'patched'")["logprob"],
+            atol=1e-4,
+        )
+    assert draw == 2
 
 
 def test_the_unmapped_curve_is_drawn_beside_the_mapped_one(tiny):
@@ -105,15 +121,53 @@ def test_the_unmapped_curve_is_drawn_beside_the_mapped_one(tiny):
         assert np.abs(mapped[name].to_numpy() - without[name].to_numpy()).max() > 0.01
 
 
-def test_a_saved_map_works_after_the_cache_is_gone(tiny, fitted, tmp_path):
-    arguments = (tiny["narrow"], "Ein Hund", tiny["goldfish"], "A cat", ["a", "b"])
-    before = explorer.patch(*arguments, map=fitted, controls=0).table
+@pytest.fixture
+def on_a_file(tiny, tmp_path, monkeypatch):
+    """A map fitted on `c.csv` in the working folder, and a patch through any map."""
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(facts.rows("sentences", "starter")[:40]).to_csv("c.csv")
+    fitted = explorer.fit_map(("eng", tiny["narrow"]), ("eng", tiny["goldfish"]), "c.csv")
+    arguments = (tiny["narrow"], "A dog", tiny["goldfish"], "A cat", ["a", "b"])
+    return fitted, lambda through: explorer.patch(*arguments, map=through, controls=0)
+
+
+def test_a_saved_map_keeps_its_matrices_in_another_folder_and_precision(
+    on_a_file, tmp_path, monkeypatch
+):
+    fitted, patch = on_a_file
+    saved, before = fitted.save(tmp_path / "map.json"), patch(fitted)
     cache.clear()
-    map_api._fitted.cache_clear()
-    after = explorer.patch(
-        *arguments, map=explorer.load(fitted.save(tmp_path / "map.json")), controls=0
-    ).table
-    np.testing.assert_allclose(after["logprob"], before["logprob"], atol=1e-4)
+    monkeypatch.chdir(tmp_path.parent)
+    monkeypatch.setattr(maps, "fit_layers", lambda *_: pytest.fail("it was fitted again"))
+    assert patch(explorer.load(saved)).table.equals(before.table)
+    with explorer.using_precision("bfloat16"):
+        rough = patch(explorer.load(saved))
+    assert rough.provenance["data"]["map"] == before.provenance["data"]["map"] and not rough.notes
+
+
+def test_a_snippet_fits_the_map_in_the_maps_own_precision(on_a_file):
+    fitted, patch = on_a_file
+    with explorer.using_precision("bfloat16"):
+        rough = patch(fitted)
+    cache.clear()
+    names = {}
+    exec(rough.python(), names)
+    assert names["result"].provenance == rough.provenance
+    assert ["--precision" in line for line in rough.command().split("&&")] == [False, True]
+
+
+def test_a_map_of_format_1_is_fitted_again_as_it_was_and_says_so(on_a_file, tmp_path, monkeypatch):
+    fitted, patch = on_a_file
+    content = json.loads(fitted.to_json()) | {"format_version": 1, "arrays": None}
+    old = explorer.Result.from_json(json.dumps(content))
+    with explorer.using_precision("bfloat16"):
+        expected = patch(fitted).table
+        cache.clear()
+        again = patch(old)
+    assert again.table.equals(expected) and "fitted again in float32" in again.notes[0]
+    monkeypatch.chdir(tmp_path.parent)
+    with pytest.raises(ExplorerError, match=r"without its matrices.*no file or folder c\.csv"):
+        patch(old)
 
 
 def test_too_little_text_and_a_map_of_other_models_are_refused(tiny, fitted, tmp_path):
@@ -143,7 +197,7 @@ def test_the_relation_test_equals_a_hook_loop(tiny, fitted, tmp_path):
     source, target, (matrix, shift) = (
         plain(tiny["narrow"]),
         plain(tiny["goldfish"]),
-        matrices(tiny, fitted),
+        matrices(fitted),
     )
     english, german = (
         [row for row in rows if row["language"] == code][:4] for code in ("eng_Latn", "deu_Latn")

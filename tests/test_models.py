@@ -17,7 +17,7 @@ import transformers
 
 import explorer
 from explorer import ExplorerError
-from explorer.data import languages
+from explorer.data import corpora, languages
 from explorer.models import catalogue, device, files, loading, store
 from explorer.models.network import Network
 from tests.reference import plain
@@ -67,7 +67,7 @@ def test_goldfish_loads_by_hub_name_and_knows_its_language(standins):
         "comme un",
         ["livre", "film"],
     )
-    assert "unrelated" in set(result.table["condition"])
+    assert result.provenance["data"]["controls"] == corpora.load("starter", ["deu_Latn"]).describe()
     assert list(result.provenance["models"]) == [
         catalogue.goldfish("deu"),
         catalogue.goldfish("fra"),

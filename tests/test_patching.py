@@ -236,7 +236,7 @@ def test_grids_equal_a_hook_loop(tiny, over):
     table = explorer.patch_grid(
         tiny["shallow"], SOURCE, tiny["goldfish"], TARGET, ANSWERS, over=over, controls=2
     ).table
-    assert set(table["condition"]) == {"patched", "random"}
+    assert set(table["condition"]) == {"patched", "cue"}
     states, start = source.states(source.encode(SOURCE)), len(target.encode(TARGET))
     for row in table[table["condition"] == "patched"].to_dict("records"):
         state = states[row.get("source_layer", reference.paired(row["layer"], target, source))][-1]
@@ -265,50 +265,6 @@ def test_next_tokens_and_continuation_equal_a_hook_loop(tiny):
         "text"
     ]
     assert texts["patched"] == target.tokenizer.decode(ids[start:]) != texts["baseline"]
-
-
-@pytest.mark.parametrize("kind", ["goldfish", "llama"])
-def test_head_contributions_equal_a_plain_computation(tiny, kind):
-    source, target = plain(tiny["other"]), plain(tiny[kind])
-    result = explorer.heads(
-        tiny["other"], SOURCE, tiny[kind], TARGET, ["la", "de"], layer=1, controls=1
-    )
-    ids, base = target.encode(TARGET), target.model.base_model
-    norm, unembed = (base.ln_f if kind == "goldfish" else base.norm), target.model.lm_head.weight
-    first, second = (target.encode(f"{TARGET} {answer}")[len(ids)] for answer in ("la", "de"))
-
-    def contributions(*patch):
-        outputs = [
-            b.attn.c_proj if kind == "goldfish" else b.self_attn.o_proj for b in target.blocks
-        ]
-        seen = []
-        handles = [
-            m.register_forward_pre_hook(lambda _, x: seen.append(x[0][0, -1]))
-            for m in (*outputs, norm)
-        ]
-        target.logprobs(ids, *patch)
-        for handle in handles:
-            handle.remove()
-        *mixed, final = seen
-        centre = (lambda v: v - v.mean()) if kind == "goldfish" else (lambda v: v)
-        rows = []
-        for projection, z in zip(outputs, mixed, strict=True):
-            for head in torch.eye(4).repeat_interleave(8, dim=1):
-                written = (
-                    centre(projection(z * head) - projection(0 * z))
-                    / centre(final).square().mean().sqrt()
-                )
-                rows.append(float((written * norm.weight) @ (unembed[first] - unembed[second])))
-        return np.array(rows)
-
-    expected = (
-        contributions({1: source.states(source.encode(SOURCE))[1][-1]}, len(ids) - 1)
-        - contributions()
-    )
-    assert np.abs(expected).max() > 0.01
-    np.testing.assert_allclose(
-        result.table.query("condition == 'patched'")["effect"], expected, atol=1e-3
-    )
 
 
 def test_bfloat16_is_close_and_has_its_own_cache_entries(tiny):

@@ -163,7 +163,10 @@ def test_conllu_is_read_as_it_really_is():
 
 
 def test_word_vectors_are_the_mean_of_their_tokens(tiny, treebank):
-    sentence, model = treebanks.sample(treebanks.find(treebank))[0], reference.plain(tiny["bert"])
+    sentence, model = (
+        treebanks.sample(treebanks.find(treebank)).sentences[0],
+        reference.plain(tiny["bert"]),
+    )
     vectors, words = features.word_vectors(locate(tiny["bert"]), [sentence], 2)
     encoded = model.tokenizer(sentence.text.split(), is_split_into_words=True)
     hidden = model.states(encoded.input_ids)[2]

@@ -147,7 +147,7 @@ def test_a_file_that_is_no_result_is_refused(results, tmp_path):
     for content, cause in [
         ("{", "not a whole result"),
         ("[]", "not a whole result"),
-        (json.dumps(good | {"format_version": 2}), "newer version"),
+        (json.dumps(good | {"format_version": 3}), "newer version"),
         (json.dumps(good | {"provenance": call | {"function": "os.system"}}), "not a whole result"),
         (
             json.dumps(good | {"provenance": call | {"settings": {"x); import os #": 1}}}),

@@ -210,13 +210,14 @@ def test_a_failing_job_gives_a_message_and_no_traceback():
 
 
 def test_a_killed_process_resumes_with_the_same_result(tiny, monkeypatch):
-    # It dies inside its third write to the cache, with the file written and the index not.
+    # The first two writes say what the models can read. It dies inside the third step's,
+    # with the file written and the index not.
     code = f"""
 import os, signal, diskcache, explorer
 insert, writes = diskcache.Cache._row_insert, []
 def dying(*arguments):
     insert(*arguments); writes.append(1)
-    if len(writes) == 3: os.kill(os.getpid(), signal.SIGKILL)
+    if len(writes) == 5: os.kill(os.getpid(), signal.SIGKILL)
 diskcache.Cache._row_insert = dying
 explorer.sweep({tiny["other"]!r}, "fra", {tiny["goldfish"]!r}, "deu", "starter", n=100)
 """

@@ -109,9 +109,8 @@ def test_sentence_cka_equals_the_textbook(tiny, protocol, pooling, second):
                 formula(a, b[controls.length_matched(lengths, 3)]), abs=1e-3
             )
             left_out = [formula(np.delete(a, i, 0), np.delete(b, i, 0)) for i in range(24)]
-            assert row.high - row.matched == pytest.approx(
-                scipy_stats.t.ppf(0.975, 23) * np.sqrt(23 * np.var(left_out)), abs=1e-3
-            )
+            margin = scipy_stats.t.ppf(0.975, 23) * np.sqrt(23 * np.var(left_out))
+            assert row.high == pytest.approx(min(1, row.matched + margin), abs=1e-3)
 
 
 @pytest.mark.parametrize("protocol", ["default", "paper"])
@@ -364,3 +363,20 @@ def test_sizes_repeat_the_comparison_for_each_size(standins):
     ).table
     assert result.by_size["training_mb"].tolist() == [10, 1000]
     assert result.by_size["matched"][0] == single["matched"].iloc[-1]
+
+
+def test_the_word_level_test_is_calibrated_when_sentences_bind_their_words():
+    random, by_word, by_sentence = np.random.default_rng(3), [], []
+    for seed in range(100):
+        sentences = np.repeat(np.arange(60), random.integers(4, 16, 60))
+        x, y = (
+            Features(torch.as_tensor(random.normal(size=(60, 6))[sentences] + noise).float())
+            for noise in random.normal(size=(2, len(sentences), 6))
+        )
+        for found, orders in (
+            (by_word, controls.shuffles(len(sentences), 19, seed)),
+            (by_sentence, controls.sentence_shuffles_of_words(sentences, seed)),
+        ):
+            null = [float(feature_cka.hsic(x, y.reordered(order), True)) for order in orders]
+            found.append(float(feature_cka.hsic(x, y, True)) > max(null))
+    assert np.mean(by_word) > 0.9 and np.mean(by_sentence) <= 0.1

@@ -94,7 +94,7 @@ def test_deltas_equal_a_hook_loop(tiny, table, source, first, target, second):
 
 @pytest.mark.parametrize("target", ["goldfish", "bert"])
 def test_an_item_opened_as_a_live_patch_has_its_sweep_deltas(tiny, table, target):
-    result = explorer.sweep(tiny["other"], "zho", tiny[target], "eng", table)
+    result = explorer.sweep(tiny["llama"], "zho", tiny[target], "eng", table)
     for number, name in result.items["id"].items():
         live = explorer.patch(**as_patch(result, number), controls=0)
         own = live.table[live.table["answer"] == live.answers[0]].set_index(["condition", "layer"])[

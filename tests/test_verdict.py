@@ -37,6 +37,7 @@ def test_about_5_percent_of_unrelated_prompts_pass(tiny, kind):
                 ["la", "de"],
                 source_language="eng",
                 controls=19,
+                control="unrelated",
                 seed=seed,
             ).p
             for seed, prompt in enumerate(beginnings(SENTENCES, 0))
@@ -50,11 +51,12 @@ def test_about_5_percent_of_unrelated_prompts_pass(tiny, kind):
 def test_a_real_effect_in_gpt2_passes(example):
     real("gpt2")
     result = explorer.patch(**example)
-    assert result.p <= 0.05
+    assert result.p <= 0.05 and result.passed is True
     assert "The patch beats its control" in result.verdict
 
 
-def test_p_is_the_rank_of_the_largest_effect(tiny):
+@pytest.mark.parametrize("control", ["cue", "unrelated"])
+def test_p_is_the_rank_of_the_largest_effect(tiny, control):
     result = explorer.patch(
         tiny["other"],
         "A dog can",
@@ -62,6 +64,7 @@ def test_p_is_the_rank_of_the_largest_effect(tiny):
         "A cat can",
         ["bark", "meow", "fly"],
         source_language="English",
+        control=control,
     )
     scores = result.table.pivot(
         index=["condition", "draw", "layer"], columns="answer", values="logprob"
@@ -69,8 +72,8 @@ def test_p_is_the_rank_of_the_largest_effect(tiny):
     own, odds = scores["bark"], scores["bark"] - np.logaddexp(scores["meow"], scores["fly"])
     effect = np.minimum(own - own["baseline"].iloc[0], odds - odds["baseline"].iloc[0])
     largest = effect.groupby(["condition", "draw"]).max()
-    assert len(largest["unrelated"]) == 39
-    assert result.p == (1 + (largest["unrelated"] >= largest["patched", 0]).sum()) / 40
+    assert len(largest[control]) == 39
+    assert result.p == (1 + (largest[control] >= largest["patched", 0]).sum()) / 40
     np.testing.assert_allclose(
         result.table.groupby(["condition", "draw", "layer"])["share"].sum(), 1
     )
@@ -94,17 +97,19 @@ def test_controls_are_word_ends_near_the_position_in_other_sentences(tiny):
     assert len({number for number, _ in found}) >= 11
 
 
-def test_random_directions_stand_in_and_say_so(tiny):
+@pytest.mark.parametrize("control", ["cue", "unrelated"])
+def test_random_directions_stand_in_and_say_so(tiny, control):
     result = explorer.patch(
         tiny["other"],
-        "A dog can",
+        "Собака can",
         tiny["goldfish"],
-        "A cat can",
+        "Кошка can",
         ["bark", "meow"],
         source_language="abk",
+        control=control,
     )
     assert set(result.table["condition"]) == {"baseline", "patched", "random"}
-    assert "random directions stand in" in result.notes[0]
+    assert "No Abkhazian text is at hand, so random directions stand in" in result.notes[0]
 
 
 def test_a_contrast_prompt_is_read_at_the_corresponding_word(tiny):
@@ -160,3 +165,28 @@ def test_a_table_of_prompts_gives_their_mean_and_spread(tiny, tmp_path):
     path.write_text(path.read_text() + "\nx,y,film|film")
     with pytest.raises(explorer.ExplorerError, match=r"line 5: .*same tokens"):
         explorer.patch_many(tiny["other"], tiny["goldfish"], path, controls=0)
+
+
+def test_a_table_gives_each_row_its_language_and_cue_and_counts_only_what_was_tested(
+    tiny, tmp_path
+):
+    path = tmp_path / "prompts.csv"
+    path.write_text(
+        "source_prompt,target_prompt,answers,source_language,cue\n"
+        "Ein Hund kann,A cat can,bark|meow,German,Hund\nA dog can,A cat can,bark|meow,,"
+    )
+    shared = {"controls": 3, "source_language": "fra"}
+    result = explorer.patch_many(tiny["other"], tiny["goldfish"], path, **shared)
+    for line, prompt, own in (
+        (2, "Ein Hund kann", {"source_language": "deu", "cue": "Hund"}),
+        (3, "A dog can", {}),
+    ):
+        alone = explorer.patch(
+            tiny["other"], prompt, tiny["goldfish"], "A cat can", ["bark", "meow"], **shared | own
+        ).table.query("condition == 'cue' and answer == 'bark'")
+        np.testing.assert_allclose(
+            result.effects.query(f"line == {line} and condition == 'cue'")["effect"],
+            alone.groupby("layer")["effect"].mean(),
+        )
+    assert result.passed is None and "No verdict for 2 of 2 prompts" in result.verdict
+    assert "beats" not in result.verdict and "chance" not in result.verdict

@@ -5,14 +5,14 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, ParamSpec
 
 import numpy as np
 
-from explorer import cache, downloads, limits, progress, settings
+from explorer import cache, downloads, fingerprint, limits, progress, settings
 from explorer.api.result import Result
-from explorer.data import languages
+from explorer.data import corpora
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.lazy import lazy
@@ -25,6 +25,7 @@ Name = str | os.PathLike[str]
 Side = tuple[str, Name]
 
 _MOST_CACHED_CELLS = 3_000_000
+_JSON = "json"  # in the cache, arrays lie beside the rest of a result, where they are quick to read
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,13 @@ class Prepared:
             return self.finish(self.plan.compute())
         with cache.only_thread_on(self.key):
             if stored := cache.read(self.key):
-                return Result.from_json(stored)
+                arrays = cache.unpack(stored)
+                return replace(Result.from_json(arrays.pop(_JSON).tobytes()), arrays=arrays)
             # In a context of its own, so that a failed run leaves no stage open.
             result = self.finish(contextvars.copy_context().run(self.plan.compute))
             if result.table.size <= _MOST_CACHED_CELLS:
-                cache.write(self.key, result.to_json())
+                text = np.frombuffer(replace(result, arrays={}).to_json(), dtype=np.uint8)
+                cache.write(self.key, cache.pack({_JSON: text, **result.arrays}))
             return result
 
     def finish(self, found: Findings) -> Result:
@@ -89,6 +92,7 @@ class Analysis(Generic[P]):
             "seed": given.get("seed"),
             "precision": settings.precision(),
             "version": __version__,
+            "code": fingerprint.CODE,
         }
         return Prepared(plan, provenance)
 
@@ -123,12 +127,12 @@ def locate(*names: Name) -> list[ModelFiles]:
     return downloads.asking_once(files.locate, names)
 
 
-def unzipped(*sides: Side) -> tuple[list[str], list[Name]]:
+def unzipped(*sides: Side, corpus: Name = "") -> tuple[list[str], list[Name]]:
     """The languages of (language, model) pairs, as codes, and their models."""
     for side in sides:
         if not isinstance(side, list | tuple) or len(side) != 2:
             raise ExplorerError(f"Expected a (language, model) pair, not {side!r}.")
-    return [languages.find(language).code for language, _ in sides], [model for _, model in sides]
+    return corpora.codes_in(corpus, [named for named, _ in sides]), [model for _, model in sides]
 
 
 def preview(build: Callable[[], Findings], analysis: str) -> None:

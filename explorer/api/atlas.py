@@ -10,11 +10,13 @@ from explorer import downloads
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.neurons import require_alpha
+from explorer.api.probes import remarks
 from explorer.data import treebanks, unimorph
 from explorer.errors import require_count
 from explorer.figures.findings import Findings
 from explorer.models import catalogue
 from explorer.neurons import analyses, atlas
+from explorer.words import neurons as words
 
 
 def _studies() -> list[atlas.Study]:
@@ -36,26 +38,17 @@ def atlas_summary(*, k: int = 50, alpha: float = 0.05) -> Plan:
     def compute() -> Findings:
         tables = {name: table.copy() for name, table in _summaries(k, alpha).items()}
         table = tables.pop("table_1")
-        by_encoder = table.groupby("encoder", sort=False)
-        listed = "; ".join(
-            f"{name}: {(rows['mean_percent'] * rows['pairs']).sum() / rows['pairs'].sum():.1f}% "
-            f"(chance {rows['chance'].iloc[0]:.1f}%)"
-            for name, rows in by_encoder
-        )
         caption = (
             f"Overlap of the top {k} last-layer neurons of {', '.join(table['encoder'].unique())} "
             f"between {len(studies[0].treebanks)} Universal Dependencies treebanks of at most "
             f"{studies[0].word_cap:,} words each, from latent-variable probes. Significance: "
-            f"hypergeometric test, Holm, {alpha:g}. Control: chance."
+            f"the paper's hypergeometric test, Holm, {alpha:g}. "
+            "Controls: chance, and another category."
         )
         notes = ["The paper's values are for k = 50 and alpha = 0.05."] * ((k, alpha) != (50, 0.05))
-        return Findings(
-            table,
-            f"Mean share of neurons over all pairs and categories. {listed}.",
-            caption,
-            tables,
-            notes=notes,
-        )
+        found = Findings(table, "", caption, tables, notes=notes)
+        found.verdict = words.table_one(found).text
+        return found
 
     return Plan(compute, (), {"atlas": {s.model: s.revision for s in studies}}, worth_caching=False)
 
@@ -68,9 +61,13 @@ def build_atlas(
 
     found = downloads.asking_once(treebanks.pinned, languages or treebanks.pinned_languages())
     sources = {str(treebank.language): treebank for treebank in found}
+    located = analysis.locate(*models)
+    for files in located:
+        for treebank in found:
+            remarks(files, treebank)  # refuses what the model cannot read, before hours of work
     return [
         study.run(
             files, sources, unimorph.CATEGORIES, layer=files.depth, k=atlas.K, seed=0, transfer=True
         ).write(Path(folder))
-        for files in analysis.locate(*models)
+        for files in located
     ]

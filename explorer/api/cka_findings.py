@@ -11,9 +11,10 @@ from explorer import progress, stats
 from explorer.api import analysis
 from explorer.api.cka_setup import Setup
 from explorer.api.compare import headline
-from explorer.data import languages, treebanks
+from explorer.data import languages
 from explorer.figures.findings import Findings
 from explorer.figures.similarity import at_layer, matrix
+from explorer.words import similarity as wording
 
 if TYPE_CHECKING:
     from explorer.similarity.comparison import Comparison
@@ -170,15 +171,12 @@ def _findings(
     ] + notes
     if table["matched"].isna().any():
         notes.append("Where all of a side's vectors are the same, CKA is undefined and left empty.")
-    if setup.corpus == "pud" and any(
-        treebanks.pinned_language(c, "pud") != c for c in setup.codes if c[:3] == "zho"
-    ):
-        notes.append("The Chinese parallel treebank is in traditional characters.")
     sides = shown or sorted({side for pair in pairs for side in pair})
     means = table.groupby("layer")[["matched", "shuffled"]].mean()
+    verdict = wording.of_pairs(at_layer(table, None))
     return Findings(
         table,
-        verdict(table, None),
+        verdict.text,
         setup.caption(sides, len(comparison.rows)),
         {"headline": headline(means.index, means["matched"], means["shuffled"])},
         {
@@ -186,39 +184,8 @@ def _findings(
             "measure": setup.measure,
             "n": len(comparison.rows),
         },
-        notes,
-    )
-
-
-def verdict(table: pd.DataFrame, layer: int | None) -> str:
-    """Whether matched beats its controls at one layer: the last, unless another is given."""
-    rows = at_layer(table, layer)
-    start, rows = f"At layer {rows['layer'].iloc[0]}", rows.dropna(subset="matched")
-    if rows.empty:
-        return f"{start}, CKA is undefined."
-    mean = rows[["matched", "shuffled", "length_matched"]].mean()
-    average = " on average" * (len(rows) > 1)
-    sentence = (
-        f"{start}, matched CKA is {mean['matched']:z.2f}{average}, against "
-        f"{mean['shuffled']:z.2f} shuffled"
-    )
-    if np.isnan(mean["length_matched"]):
-        return f"{sentence}. The paper's protocol has one shuffle and no test."
-    sentence += f" and {mean['length_matched']:z.2f} for wrong sentences of the same length."
-    if rows["p"].isna().all():
-        higher = (rows["matched"] > rows[["shuffled", "length_matched"]].max(axis=1)).sum()
-        return (
-            f"{sentence} It is above both in {higher} of {len(rows)} pairs; open a pair for its "
-            "test."
-        )
-    beating = int(((rows["p"] <= stats.ALPHA) & (rows["low"] > rows["length_matched"])).sum())
-    if len(rows) > 1:
-        return f"{sentence} It beats both controls in {beating} of {len(rows)} pairs."
-    only = rows.iloc[0]
-    ruling = "beats" if beating else "does not beat"
-    return (
-        f"{sentence} It {ruling} both controls (95% interval {only['low']:.2f} to "
-        f"{only['high']:.2f}; shuffles, p = {only['p']:.3g})."
+        notes + setup.notes,
+        verdict.passed,
     )
 
 

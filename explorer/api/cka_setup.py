@@ -11,6 +11,8 @@ from explorer.api import analysis
 from explorer.api.analysis import Name, Side
 from explorer.data import corpora, languages
 from explorer.errors import ExplorerError, require_choice, require_count
+from explorer.lazy import lazy
+from explorer.models import aligners, coverage
 
 if TYPE_CHECKING:
     from explorer.similarity.comparison import Comparison
@@ -33,7 +35,7 @@ class Setup:
     protocol: str
     seed: int
     alignment: str
-    aligner: Name
+    aligner: Name | None
     untrained: bool
 
     def __post_init__(self) -> None:
@@ -49,7 +51,7 @@ class Setup:
         if len(self.sides) < 2:
             raise ExplorerError("Choose at least two languages to compare.")
         limits.require_within("languages", len(self.sides))
-        self.codes, names = analysis.unzipped(*self.sides)
+        self.codes, names = analysis.unzipped(*self.sides, corpus=self.corpus)
         self.text = corpora.load(self.corpus, self.codes)
         as_published = self.protocol == "paper" and self.corpus == "flores-devtest"
         self.rows = self.text.sample(self.n, self.seed, _PAPER_POOL if as_published else None)
@@ -62,10 +64,19 @@ class Setup:
             raise ExplorerError(
                 f"With {len(self.sides)} languages, use at most {most:,} sentences."
             )
-        aligned = self.level == "word" and len(set(self.codes)) > 1
-        self.all_models = analysis.locate(*names, *([self.aligner] if aligned else []))
-        self.models = self.all_models[: len(names)]
+        self.models = analysis.locate(*names)
         self.data = self.text.describe()
+        self.sampled = {c: [own[row] for row in self.rows] for c, own in self.text.columns.items()}
+        self.aligning, self._aligner_notes = None, list[str]()
+        if self.level == "word" and len({tuple(own) for own in self.sampled.values()}) > 1:
+            self.aligning, self._aligner_notes = aligners.choose(self.aligner, self.sampled)
+        self.all_models = [*self.models, *filter(None, [self.aligning])]
+
+    @lazy
+    def notes(self) -> list[str]:
+        sides = zip(self.models, self.codes, strict=True)
+        unknown = coverage.check_sides((model, code, self.sampled[code]) for model, code in sides)
+        return unknown + self._aligner_notes * (self.aligning not in self.models)
 
     @property
     def labels(self) -> list[str]:
@@ -91,10 +102,9 @@ class Setup:
 
         seed = self.seed if untrained else None
         recipe = vectors.Recipe(self.level, self.pooling, self.protocol == "paper", seed)
-        texts = [[self.text.columns[code][row] for row in self.rows] for code in self.codes]
-        aligner = self.all_models[-1] if len(self.all_models) > len(self.models) else None
+        texts, _ = [self.sampled[code] for code in self.codes], self.notes  # which may refuse them
         with vectors.extracted(list(zip(self.models, texts, strict=True)), recipe) as found:
-            yield Comparison(texts, found, recipe, self.seed, aligner, self.alignment)
+            yield Comparison(texts, found, recipe, self.seed, self.aligning, self.alignment)
 
     def caption(self, sides: Sequence[int], sentences: int) -> str:
         by_model: dict[str, list[str]] = {}
@@ -105,10 +115,10 @@ class Setup:
         models = "; ".join(f"{model} ({', '.join(names)})" for model, names in by_model.items())
         units = f"sentence vectors ({POOLINGS[self.pooling]})"
         if self.level == "word":
-            aligner = self.all_models[-1].label
-            units = (
-                f"word vectors ({POOLINGS[self.pooling]}; SimAlign, {self.alignment}, {aligner})"
-            )
+            links = "each word paired with itself"
+            if self.aligning and len({tuple(self.sampled[self.codes[s]]) for s in sides}) > 1:
+                links = f"SimAlign, {self.alignment}, {self.aligning.label}"
+            units = f"word vectors ({POOLINGS[self.pooling]}; {links})"
         if self.protocol == "paper":
             method = (
                 "as in the paper (biased estimator, special tokens included). Control: one shuffle"

@@ -41,7 +41,10 @@ OPTIONS = {
     "site": Option("residual, attention or mlp."),
     "span": Option("How many layers in a row are patched.", "int"),
     "contrast": Option("The source prompt with another concept."),
-    "controls": Option("How many unrelated states; 0 for none.", "int"),
+    "cue": Option("A word that should carry the answer; once for each.", repeated_as="cue"),
+    "control": Option("cue: other words in the cue's place. Or unrelated: other sentences."),
+    "alternatives": Option("A word of yours for the cue's place.", repeated_as="alternative"),
+    "controls": Option("How many draws of the control; 0 for none.", "int"),
     "random": Option("How many random directions.", "int"),
     "permuted": Option("How many permutations of the source's coordinates.", "int"),
     "map": Option("A JSON file saved by fit-map.", "result"),
@@ -63,7 +66,8 @@ OPTIONS = {
     "pooling": Option("mean, weighted or last."),
     "protocol": Option("default or paper."),
     "alignment": Option("argmax, itermax or matching."),
-    "aligner": Option("The encoder that aligns words."),
+    "aligner": Option("The encoder that aligns words. By default one that reads every side."),
+    "against": Option("Another category, to draw this one against."),
     "untrained": Option("Add the same models with untrained weights.", "flag"),
     "pair": Option("Twice: the numbers of two sides, from 0.", "int", "pair"),
     "across_layers": Option("Compare every layer with every other.", "flag"),
@@ -81,7 +85,10 @@ OPTIONS = {
 }
 
 _PROMPTS = "source_model source_prompt target_model target_prompt answers"
-_PATCH = "mode strength source_word target_word source_language controls map seed site span"
+_PATCH = (
+    "mode strength source_word target_word source_language controls map seed site span cue control "
+    "alternatives"
+)
 _CKA = "level n pooling protocol seed alignment aligner"
 
 COMMANDS = {
@@ -98,10 +105,10 @@ COMMANDS = {
         f"{_PATCH} over",
     ),
     "patch_many": Command(
-        "patch_views",
+        "patch_many",
         "Patch a table of prompts.",
         "source_model target_model prompts",
-        ("mode strength source_language controls map seed site span"),
+        ("mode strength source_language controls map seed site span control"),
     ),
     "continuation": Command(
         "patch_views",
@@ -131,7 +138,7 @@ COMMANDS = {
         "method seed n aligner",
     ),
     "relations": Command(
-        "maps",
+        "relations",
         ("Test whether a patched subject brings its answer."),
         "source target",
         "facts test_facts map seed",
@@ -164,7 +171,7 @@ COMMANDS = {
         "neurons",
         "Count the neurons that languages share.",
         "model category",
-        "languages k alpha treebanks layer",
+        "languages k alpha treebanks layer protocol against",
     ),
     "neuron_values": Command(
         "probes", "One neuron's values for each class.", "treebank category model neuron", "layer"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from explorer import verdicts
 from explorer.api.analysis import Analysis, Plan
 from explorer.api.result import Result
 from explorer.errors import ExplorerError
@@ -62,6 +63,7 @@ def compare(results: Sequence[Result], *, labels: Sequence[str] | None = None) -
             " ".join(f"{name}: {result.verdict}" for name, result in runs.items()),
             " ".join(f"{name}: {result.caption}" for name, result in runs.items()),
             values=dict(zip(("x_title", "y_title", "control_name"), axes, strict=True)),
+            passed=verdicts.all_of(result.passed for result in results),
         )
 
     return Plan(compute, worth_caching=False)

@@ -13,6 +13,7 @@ PAPER: Settings = {
     "target_model": GOLDFISH + "fra_latn_1000mb",
     "target_prompt": "C'est quelque chose qu'on peut regarder, comme un",
     "answers": ["livre", "film"],
+    "cue": ["lesen"],
 }
 READING: Settings = {
     "source_model": GPT2,
@@ -21,10 +22,12 @@ READING: Settings = {
     "target_model": GPT2,
     "target_prompt": "At the cinema I sat down and watched a",
     "answers": ["book", "movie"],
+    "cue": ["library", "borrowed", "read"],
 }
 CAPITAL: Settings = READING | {
     "source_prompt": "The capital of Italy is the city of",
     "source_word": "Italy",
+    "cue": ["Italy"],
     "target_prompt": "The capital of France is the city of",
     "target_word": "France",
     "answers": ["Rome", "Paris"],
@@ -35,14 +38,14 @@ ACROSS_MODELS: Settings = CAPITAL | {
     "source_language": "deu_Latn",
     "source_prompt": "Die Hauptstadt von Italien ist die Stadt",
     "source_word": "Italien",
+    "cue": ["Italien"],
 }
 
 # By their name in the menu. The page takes `target_language` and `mapped` for its own pickers.
 PATCHES: dict[str, Settings] = {
     "The paper's case: German into French (Goldfish)": PAPER | {"target_language": "fra_Latn"},
     "Reading or watching (GPT-2)": READING | {"target_language": "eng_Latn"},
-    "Another country's capital (GPT-2)": CAPITAL
-    | {"target_language": "eng_Latn", "contrast": "The capital of Spain is the city of"},
+    "Another country's capital (GPT-2)": CAPITAL | {"target_language": "eng_Latn"},
     "German mBERT steers GPT-2, through a map": ACROSS_MODELS
     | {"target_language": "eng_Latn", "mapped": True},
     "German into French, with a blank (mBERT)": ACROSS_MODELS
@@ -56,6 +59,7 @@ PATCHES: dict[str, Settings] = {
         "source_language": "arb_Arab",
         "source_prompt": "عاصمة اليابان هي مدينة كبيرة",
         "source_word": "اليابان",
+        "cue": ["اليابان"],
         "target_model": XLMR_BASE,
         "target_language": "zho_Hans",
         "target_prompt": "法国的首都是___。",

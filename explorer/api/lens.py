@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from explorer import cache, turns
+from explorer import cache
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.patch_setup import Setup
-from explorer.api.patch_views import against_controls
 from explorer.api.result import Result
+from explorer.data.cues import Word
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.models.files import ModelFiles
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from explorer.patching.engine import Patches
-
-_HOOKS = {"residual": "hook_out", "attention": "attn.hook_out", "mlp": "mlp.hook_out"}
 
 
 def to_lens(model: Name) -> Any:
@@ -71,6 +69,9 @@ def heads(
     site: str = "residual",
     span: int = 1,
     layer: int = 1,
+    cue: Word | Sequence[Word] | None = None,
+    control: str = "cue",
+    alternatives: Sequence[str] = (),
 ) -> Plan:
     """How a patch at one layer changes each head's direct contribution to the log-odds."""
     setup = Setup.among(locals())
@@ -79,6 +80,8 @@ def heads(
 
 
 def _heads(setup: Setup, layer: int) -> Findings:
+    from explorer.patching.attribution import Attribution
+
     bridge, question = setup.bridge, setup.question
     if not bridge.target.network.causal:
         raise ExplorerError("The heads view needs a causal target, such as Goldfish or GPT-2.")
@@ -91,10 +94,11 @@ def _heads(setup: Setup, layer: int) -> Findings:
             np.array([layer - 1])
         )
 
-    conditions = setup.states
+    with setup.in_one_go():
+        conditions = setup.states
     with cache.only_thread_on("lens"):  # its hooks are state of the model
-        lens = _last_bridge(setup.models[1])
-        run = _Attribution(lens, question.prompt.tokens.ids, first, list(set(rivals)), setup.site)
+        lens, ids = _last_bridge(setup.models[1]), question.prompt.tokens.ids
+        run = Attribution(lens, bridge.target, ids, [first, *set(rivals)], setup.site)
         changes = {
             name: np.stack([run.change(patches_for(state)) for state in states.split(1, dim=1)])
             for name, states in conditions.items()
@@ -111,77 +115,17 @@ def _heads(setup: Setup, layer: int) -> Findings:
         for name, v in changes.items()
     ]
     best = frames[0].loc[frames[0]["effect"].idxmax()]
-    verdict = (
+    verdict = setup.test.judge(changes).after(
         f"With the patch at layer {layer}, head {best['head']} of layer {best['layer']} adds most "
-        f"to the log-odds of “{next(iter(question.answers))}”: {best['effect']:.2f} nats. "
-        f"{against_controls(setup, [values.max() for values in changes.values()])}"
+        f"to the log-odds of “{next(iter(question.answers))}”: {best['effect']:z.2f} nats."
     )
     axes = {
         "layer": "Layer of the head",
         "row": "Head",
         "value": "Change in direct contribution (nats)",
     }
-    caption = setup.caption(
+    what = (
         "Change in each head's direct contribution to the log-odds of the first answer's first "
         f"token, for a patch at layer {layer}."
     )
-    return Findings(
-        pd.concat(frames, ignore_index=True),
-        verdict,
-        caption,
-        values={"axes": axes},
-        notes=setup.notes(),
-    )
-
-
-class _Attribution:
-    """Each head's last output, through the final norm and onto the answers' difference."""
-
-    def __init__(self, lens: Any, ids: list[int], first: int, rivals: list[int], site: str) -> None:
-        import torch
-
-        self._lens, self._site = lens, _HOOKS[site]
-        self._tokens = torch.tensor([ids], device=lens.cfg.device)
-        logits, outputs = self._run([])
-        # Rivals count by their unpatched shares, which is the log-odds' own slope.
-        rival = lens.W_U[:, rivals] @ logits[rivals].softmax(dim=0)
-        direction = (lens.W_U[:, first] - rival) * lens.ln_final.weight
-        if lens.cfg.normalization_type.startswith("LN"):
-            direction = direction - direction.mean()
-        self._readout = (lens.W_O @ direction).detach()
-        self.before = self._contributions(outputs)
-
-    def change(self, patches: "Patches") -> np.ndarray:
-        def write(index: int) -> Any:
-            def hook(states: "Tensor", hook: Any) -> "Tensor":
-                token, states = patches.token[index], states.clone()
-                added = float(patches.amount[index]) * patches.states[patches.state[index]]
-                states[0, token] = float(patches.keep[index]) * states[0, token] + added
-                return states
-
-            return f"blocks.{patches.layer[index] - 1}.{self._site}", hook
-
-        return (
-            self._contributions(self._run([write(i) for i in range(len(patches.layer))])[1])
-            - self.before
-        )
-
-    def _contributions(self, outputs: "Tensor") -> np.ndarray:
-        return (outputs * self._readout).sum(dim=-1).cpu().double().numpy()
-
-    def _run(self, hooks: list[Any]) -> tuple["Tensor", "Tensor"]:
-        """The logits, and the heads' outputs [layer, head, channel] over the final norm's scale."""
-        import torch
-
-        lens, seen = self._lens, []
-        names = [
-            *(f"blocks.{block}.attn.hook_z" for block in range(lens.cfg.n_layers)),
-            "ln_final.hook_in",
-        ]
-        readers = [(name, lambda states, hook: seen.append(states[0, -1])) for name in names]
-        with turns.turn(), torch.no_grad():
-            logits = lens.run_with_hooks(self._tokens, fwd_hooks=hooks + readers)[0, -1]
-        *outputs, final = seen
-        if lens.cfg.normalization_type.startswith("LN"):
-            final = final - final.mean()
-        return logits, torch.stack(outputs) / (final.square().mean() + lens.cfg.eps).sqrt()
+    return setup.findings(pd.concat(frames, ignore_index=True), verdict, what, axes=axes)

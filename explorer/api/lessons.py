@@ -10,7 +10,6 @@ from explorer.api.analysis import Analysis, Name, Plan, Side
 from explorer.api.cka_setup import Setup
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
-from explorer.models import catalogue
 
 _NEURONS_SHOWN = 24
 _TOKENS_SHOWN = 40
@@ -28,10 +27,9 @@ def hidden_states(model: Name, prompt: str, *, layer: int = 0) -> Plan:
 
         loaded = store.get(files)
         asked = prompts.prompt(loaded, prompt, None, "typed")
-        ids, first = asked.tokens.ids, len(loaded.tokenizer.opening)
-        places = np.arange(
-            first, min(len(ids) - len(loaded.tokenizer.closing), first + _TOKENS_SHOWN)
-        )
+        ids = asked.tokens.ids
+        typed = np.arange(len(loaded.tokenizer.opening), len(ids) - len(loaded.tokenizer.closing))
+        places = typed[:_TOKENS_SHOWN]
         reading = states.Reading(ids, np.eye(len(ids))[places])
         values = (
             states.read(loaded, [reading], [layer])[0, :, :_NEURONS_SHOWN].cpu().double().numpy()
@@ -43,9 +41,12 @@ def hidden_states(model: Name, prompt: str, *, layer: int = 0) -> Plan:
             f"Each token is {files.width} numbers at every layer. These are the first "
             f"{values.shape[1]} at layer {layer}."
         )
-        return Findings(
-            table, verdict, f"Hidden states of {files.label} at layer {layer} for “{asked.text}”."
-        )
+        caption = f"Hidden states of {files.label} at layer {layer} for “{asked.text}”."
+        notes = prompts.remarks(loaded, asked, "typed")
+        if len(typed) > len(places):
+            notes.append(f"Only the first {len(places)} of its {len(typed)} tokens are shown.")
+            caption += f" {notes[-1]}"
+        return Findings(table, verdict, caption, notes=notes)
 
     return Plan(compute, [files])
 
@@ -66,7 +67,7 @@ def cka_traps(sides: Sequence[Side], *, n: int = 200, width: int = 768, seed: in
             protocol,
             seed,
             "argmax",
-            catalogue.MBERT,
+            None,
             False,
         )
         for protocol in ("paper", "default")

@@ -1,104 +1,30 @@
-"""Maps between models, and the relation test that shows whether they carry meaning."""
+"""Maps between models: fitting one, and using one that was fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from explorer import cache, limits
+from explorer import cache, limits, settings
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan, Side
 from explorer.api.compare import headline
 from explorer.api.result import Result
 from explorer.data import corpora, languages
-from explorer.data import relations as relation_facts
+from explorer.downloads import NeedsConsent
 from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.figures.findings import Findings
-from explorer.models import catalogue
+from explorer.models import aligners, catalogue, coverage
 from explorer.models.files import ModelFiles
+from explorer.words import maps as words
 
 if TYPE_CHECKING:
     from explorer.similarity.maps import Map
 
 METHODS = {"procrustes": "Procrustes", "ridge": "ridge"}
-STARTER_TEST_FACTS = 12
-
-
-@dataclass(frozen=True)
-class Fitting:
-    """A map by what it is fitted on. A saved result holds no matrices, so this fits them again."""
-
-    models: tuple[ModelFiles, ...]  # source, target, and the aligner unless the texts are one
-    texts: tuple[tuple[str, ...], ...]
-    method: str
-    description: str
-
-    @property
-    def key(self) -> str:
-        return cache.key("map", [m.revision for m in self.models], self.texts, self.method)
-
-    def load(self) -> "Map":
-        from explorer.similarity.maps import Map
-
-        arrays = _fitted(self, self.key)
-        return Map(self.key, arrays["matrices"], arrays["shifts"])
-
-
-@lru_cache(maxsize=2)
-def _fitted(fitting: Fitting, key: str) -> cache.Arrays:
-    def fit() -> cache.Arrays:
-        from explorer.similarity import maps, vectors
-        from explorer.similarity.comparison import Comparison
-
-        texts, recipe = [list(side) for side in fitting.texts], vectors.Recipe("word", "last")
-        with vectors.extracted(list(zip(fitting.models, texts, strict=False)), recipe) as found:
-            aligner = fitting.models[2] if len(fitting.models) > 2 else None
-            return maps.fit_layers(Comparison(texts, found, recipe, 0, aligner), fitting.method)
-
-    return cache.remember_arrays(key, fit)
-
-
-def _fitting(
-    source: Side, target: Side, corpus: Name, method: str, seed: int, n: int, aligner: Name
-) -> tuple[Fitting, dict[str, Any]]:
-    require_choice("method", method, METHODS)
-    require_count("n", n, 8, 10**9)
-    codes, names = analysis.unzipped(source, target)
-    text = corpora.load(corpus, codes)
-    rows = text.sample(n, seed)
-    limits.require_within("sentences", len(rows))
-    models = analysis.locate(*names, *([aligner] if codes[0] != codes[1] else []))
-    texts = tuple(tuple(text.columns[code][row] for row in rows) for code in codes)
-    description = f"a {METHODS[method]} map fitted on {text.name}"
-    return Fitting(tuple(models), texts, method, description), text.describe()
-
-
-def between(source: ModelFiles, target: ModelFiles, map: Result | None) -> Fitting | None:
-    """The map between these models, if one is given. Else their widths must match."""
-    if map is None:
-        if source.width != target.width:
-            raise ExplorerError(
-                f"The widths differ: {source.label} has {source.width} neurons a layer, and "
-                f"{target.label} has {target.width}. Use a fitted map (explorer.fit_map), or "
-                "choose models of one width."
-            )
-        return None
-    if not isinstance(map, Result) or map.analysis != "fit_map":
-        raise ExplorerError("map must be a result of explorer.fit_map.")
-    fitting, data = _fitting(**map.settings)
-    if [model.name for model in fitting.models[:2]] != [source.name, target.name]:
-        raise ExplorerError(
-            f"This map goes from {fitting.models[0].label} to {fitting.models[1].label}, not from "
-            f"{source.label} to {target.label}. Fit one for these models."
-        )
-    revisions = {model.name: model.revision for model in fitting.models}
-    if (revisions, data) != (map.provenance["models"], map.provenance["data"]):
-        raise ExplorerError(
-            "A model or the corpus has changed since this map was fitted. Fit it again."
-        )
-    return fitting
+_CHANGED = "A model or the corpus has changed since this map was fitted. Fit it again."
 
 
 @Analysis
@@ -110,22 +36,42 @@ def fit_map(
     method: str = "procrustes",
     seed: int = 0,
     n: int = 1000,
-    aligner: Name = catalogue.MBERT,
+    aligner: Name | None = None,
 ) -> Plan:
     """Fit a map for each layer, from the source's states to the target's, on aligned words.
 
-    `source` and `target` are (language, model). Pass the result to other functions as `map=`.
+    `source` and `target` are (language, model). Pass the result to other functions as `map=`. It
+    holds the matrices, and so does its saved JSON.
     """
-    fitting, data = _fitting(source, target, corpus, method, seed, n, aligner)
-    names = [
-        f"{model.label}, {languages.name(side[0])}"
-        for model, side in zip(fitting.models, (source, target), strict=False)
-    ]
-    return Plan(lambda: _map_findings(fitting, names), fitting.models, data)
+    require_choice("method", method, METHODS)
+    require_count("n", n, 8, 10**9)
+    codes, names = analysis.unzipped(source, target, corpus=corpus)
+    text = corpora.load(corpus, codes)
+    rows = text.sample(n, seed)
+    limits.require_within("sentences", len(rows))
+    models = analysis.locate(*names)
+    sampled = {code: [text.columns[code][row] for row in rows] for code in codes}
+    aligning, aligner_notes = aligners.choose(aligner, sampled) if len(sampled) > 1 else (None, [])
+
+    def compute() -> Findings:
+        from explorer.similarity import maps, vectors
+        from explorer.similarity.comparison import Comparison
+
+        texts, recipe = [sampled[code] for code in codes], vectors.Recipe("word", "last")
+        notes = coverage.check_sides(zip(models, codes, texts, strict=True))
+        with vectors.extracted(list(zip(models, texts, strict=True)), recipe) as sides:
+            arrays = maps.fit_layers(Comparison(texts, sides, recipe, 0, aligning), method)
+        found = _findings(arrays, models, codes, f"a {METHODS[method]} map fitted on {text.name}")
+        found.notes += notes + aligner_notes * (aligning not in models)
+        return found
+
+    return Plan(compute, [*models, *filter(None, [aligning])], text.describe())
 
 
-def _map_findings(fitting: Fitting, names: list[str]) -> Findings:
-    arrays = _fitted(fitting, fitting.key)
+def _findings(
+    arrays: cache.Arrays, models: list[ModelFiles], codes: list[str], description: str
+) -> Findings:
+    names = [f"{m.label}, {languages.name(code)}" for m, code in zip(models, codes, strict=True)]
     about, scores = cache.from_array(arrays["about"]), arrays["scores"].astype(float)
     chance = 1 / about["held_out_pairs"]
     table = pd.DataFrame(
@@ -149,81 +95,97 @@ def _map_findings(fitting: Fitting, names: list[str]) -> Findings:
         }
     )
     best = int(table["retrieval"].idxmax())
-    without = "" if np.isnan(scores[best, 2]) else f"{scores[best, 2]:.1%} without it, and "
-    verdict = (
-        f"At layer {best}, the map finds the partner of {scores[best, 1]:.1%} of "
-        f"{about['held_out_pairs']:,} held-out words, against {without}{chance:.1%} by chance."
-    )
+    verdict = words.retrieval(table.loc[best], about["held_out_pairs"])
     caption = (
-        f"From {names[0]} to {names[1]}: {fitting.description}, one for each layer, on "
+        f"From {names[0]} to {names[1]}: {description}, one for each layer, on "
         f"{about['fitted_pairs']:,} aligned word pairs of {about['sentences']:,} sentences. "
         "Retrieval is by cosine among the words of held-out sentences. Controls: no map, and "
         "chance."
     )
-    scant = about["fitted_pairs"] < 4 * max(model.width for model in fitting.models[:2])
+    scant = about["fitted_pairs"] < 4 * max(model.width for model in models)
     notes = ["This is little text for the models' width: more would give a better map."] * scant
     tables = {"picture": picture, "headline": headline(table["layer"], table["retrieval"], chance)}
     values = about | {"best_layer": best, "source": names[0], "target": names[1]}
-    return Findings(table, verdict, caption, tables, values, notes)
+    values |= {"models": [model.name for model in models], "description": description}
+    kept = {name: arrays[name] for name in ("matrices", "shifts")}
+    return Findings(table, verdict.text, caption, tables, values, notes, verdict.passed, kept)
 
 
-@Analysis
-def relations(
-    source: Side,
-    target: Side,
-    *,
-    facts: Name = "starter",
-    test_facts: int | None = None,
-    map: Result | None = None,
-    seed: int = 0,
-) -> Plan:
-    """How often a donor's state, in place of a fact's subject, puts the donor's answer first.
+@dataclass(frozen=True)
+class MapInUse:
+    """A map that was given to an analysis. Only `load` imports torch."""
 
-    The first `test_facts` facts are scored at the layer that is best for the other facts.
-    """
-    codes, names = analysis.unzipped(source, target)
-    name, found = relation_facts.load(facts, *codes)
-    count = test_facts or (STARTER_TEST_FACTS if facts == "starter" else len(found) // 2)
-    require_count("test_facts", count, 2, len(found) - 2)
-    models = analysis.locate(*names)
-    fitting = between(models[0], models[1], map)
+    key: str
+    description: str
+    notes: list[str]
+    arrays: Callable[[], cache.Arrays]
 
-    def compute() -> Findings:
-        from explorer.patching.relations import run
+    def load(self) -> "Map":
+        from explorer.similarity.maps import Map
 
-        table = run(models[0], models[1], found, count, fitting.load() if fitting else None, seed)
-        main = "mapped" if fitting else "unmapped"
-        first = table.set_index(["facts", "condition", "layer"])["first"].sort_index()
-        layer = int(first["other", main].idxmax())
-        there = first["test"].xs(layer, level="layer")
-        others = ", ".join(
-            f"{c} {there[c]:.0%}"
-            for c in ("unmapped", "random", "within")
-            if c in there and c != main
+        arrays = self.arrays()
+        return Map(self.key, arrays["matrices"], arrays["shifts"])
+
+
+def between(source: ModelFiles, target: ModelFiles, map: Result | None) -> MapInUse | None:
+    """The map between these models, if one is given. Else their widths must match."""
+    if map is None:
+        if source.width != target.width:
+            raise ExplorerError(
+                f"The widths differ: {source.label} has {source.width} neurons a layer, and "
+                f"{target.label} has {target.width}. Use a fitted map (explorer.fit_map), or "
+                "choose models of one width."
+            )
+        return None
+    if not isinstance(map, Result) or map.analysis != "fit_map":
+        raise ExplorerError("map must be a result of explorer.fit_map.")
+    if not map.arrays:
+        return _fitted_again(source, target, map)
+    _require_models(source, target, map.values["models"], map)
+    shapes = {name: array.shape for name, array in map.arrays.items()}
+    layers = target.depth + 1
+    if shapes != {
+        "matrices": (layers, source.width, target.width),
+        "shifts": (layers, target.width),
+    }:
+        raise ExplorerError("This map's matrices are damaged. Fit it again.")
+    return MapInUse(
+        cache.digest_arrays(map.arrays), map.values["description"], [], lambda: map.arrays
+    )
+
+
+def _require_models(source: ModelFiles, target: ModelFiles, names: list[str], map: Result) -> None:
+    if names != [source.name, target.name]:
+        first, second = (catalogue.label(name) for name in names)
+        raise ExplorerError(
+            f"This map goes from {first} to {second}, not from {source.label} to {target.label}. "
+            "Fit one for these models."
         )
-        verdict = (
-            f"At layer {layer}, chosen on the other {len(found) - count} facts, the donor's answer "
-            f"ranks first in {there[main]:.0%} of the test facts' {table['pairs'].iloc[0]} pairs "
-            f"with {main} states ({others}; chance {table['chance'].iloc[0]:.0%})."
-        )
-        through = f" through {fitting.description}" if fitting else ""
-        caption = (
-            f"Relation test on {name}, {len(found)} facts. The subject's state in "
-            f"{models[1].label} ({languages.name(codes[1])}) is replaced by a donor's from "
-            f"{models[0].label} ({languages.name(codes[0])}){through}. Controls: random "
-            f"directions and chance; seed {seed}."
-        )
-        curve = headline(first["test", main].index, first["test", main], first["test", "random"])
-        return Findings(
-            table,
-            verdict,
-            caption,
-            {"headline": curve},
-            {"layer": layer, "first": float(there[main])},
-        )
+    if any(
+        map.provenance["models"].get(model.name) != model.revision for model in (source, target)
+    ):
+        raise ExplorerError(_CHANGED)
 
-    return Plan(
-        compute,
-        models,
-        {"facts": name, "sha256": cache.digest(repr(found)), "map": fitting and fitting.key},
+
+def _fitted_again(source: ModelFiles, target: ModelFiles, map: Result) -> MapInUse:
+    """A map saved in format 1 has no matrices. It is fitted as it was then, and says so."""
+    precision, lacking = map.provenance["precision"], "This map was saved without its matrices"
+    try:
+        with settings.using_precision(precision):
+            again = fit_map.prepare(**map.settings)
+    except NeedsConsent:
+        raise
+    except ExplorerError as error:
+        raise ExplorerError(f"{lacking}, and cannot be fitted again. {error}") from None
+    _require_models(source, target, [model.name for model in again.plan.models[:2]], map)
+    if any(again.provenance[part] != map.provenance[part] for part in ("models", "data")):
+        raise ExplorerError(_CHANGED)
+
+    def arrays() -> cache.Arrays:
+        with settings.using_precision(precision):
+            return again.run().arrays
+
+    description = f"a {METHODS[map.settings['method']]} map fitted on {again.plan.data['corpus']}"
+    return MapInUse(
+        again.key, description, [f"{lacking}, so it was fitted again in {precision}."], arrays
     )

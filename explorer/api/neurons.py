@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from explorer import downloads, limits, settings
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
-from explorer.api.probes import METHOD, MOST_NEURONS, chosen_layer, too_little
+from explorer.api.overlap_matrix import PROTOCOLS, Matrix
+from explorer.api.probes import MOST_NEURONS, chosen_layer, remarks, too_little
 from explorer.data import languages as language_table
 from explorer.data import treebanks as treebank_files
 from explorer.data import unimorph
 from explorer.data.treebanks import Treebank
-from explorer.errors import ExplorerError, require_count
+from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.figures.findings import Findings
 from explorer.models import catalogue
 from explorer.neurons import atlas
 from explorer.neurons import overlap as sharing
-from explorer.neurons.atlas import Entry, Study
+from explorer.neurons.atlas import Study
+
+_FEWEST_IN_BACKGROUND = 4  # with fewer probes of other categories, shuffled labels are probed too
 
 
 def require_alpha(alpha: float) -> None:
@@ -42,13 +44,22 @@ def overlap(
     alpha: float = 0.05,
     treebanks: Sequence[Name] = (),
     layer: int | None = None,
+    protocol: str = "default",
+    against: str | None = None,
 ) -> Plan:
     """How many of their top k neurons each two languages share.
 
     The atlas answers at once for the last layer of mBERT and XLM-R. Other models and layers are
     probed now, and so are `treebanks`, which become further rows.
+
+    A pair is marked when it shares more than probes of other categories would; with
+    `protocol="paper"`, more than neurons drawn uniformly. `against` names another category for the
+    columns, as a control: that matrix should have no marks.
     """
     category = unimorph.category_named(category)
+    compared = list(dict.fromkeys([category, unimorph.category_named(against or category)]))
+    require_choice("protocol", protocol, PROTOCOLS)
+    matrix = Matrix(compared, k, alpha, protocol)
     require_count("k", k, 1, MOST_NEURONS)
     require_alpha(alpha)
     if isinstance(languages, str) or isinstance(treebanks, str):
@@ -67,10 +78,10 @@ def overlap(
         data = {
             "atlas": known.model,
             "revision": known.revision,
-            "treebanks": _sources(known, category, codes),
+            "treebanks": _sources(known, compared, codes),
         }
         return Plan(
-            lambda: _overlap_findings(known, category, codes, k, alpha),
+            lambda: matrix.findings(known, codes, sharing.background(known, compared)),
             (),
             data,
             worth_caching=False,
@@ -95,23 +106,28 @@ def overlap(
     def compute() -> Findings:
         from explorer.neurons import study
 
+        def probed(categories: Sequence[str], **options: Any) -> Study:
+            most = max(k, min(atlas.K, files.width))
+            return study.run(files, sources, categories, layer=at, k=most, seed=0, **options)
+
+        notes = [note for source in found for note in remarks(files, source)]
         # Beside the atlas, only the new rows are probed. Else a second category gives the floor.
-        second = "Number" if category == unimorph.POS else unimorph.POS
-        wanted = [category] if known else [category, second]
-        live = study.run(
-            files,
-            sources,
-            wanted,
-            layer=at,
-            k=max(k, min(atlas.K, files.width)),
-            seed=0,
-            transfer=not known,
-        )
+        floor = "Number" if category == unimorph.POS else unimorph.POS
+        wanted = compared if known else list(dict.fromkeys([*compared, floor]))
+        live = probed(wanted, transfer=not known)
         for row in rows[len(pinned) :]:
-            if row not in live.of(category):
+            if not any(row in live.of(name) for name in compared):
                 raise too_little(sources[row].name, category)
+        background = sharing.background(known or live, compared)
+        if protocol == "default" and not known:
+            others = [name for name in unimorph.CATEGORIES if name not in wanted]
+            background += sharing.background(probed(others, second=None), compared)
+            if len(background) < _FEWEST_IN_BACKGROUND:
+                background += sharing.background(probed(compared, second="control"), compared)
         chosen = None if codes is None else [*codes, *rows[len(pinned) :]]
-        return _overlap_findings(known.joined(live) if known else live, category, chosen, k, alpha)
+        result = matrix.findings(known.joined(live) if known else live, chosen, background)
+        result.notes += notes
+        return result
 
     return Plan(compute, [files], {row: source.describe() for row, source in sources.items()})
 
@@ -120,72 +136,9 @@ def _treebank_language(language: str) -> str:
     return treebank_files.pinned_language(language) or language_table.find(language).code
 
 
-def _sources(study: Study, category: str, codes: list[str] | None) -> dict[str, Any]:
-    return {
-        code: study.treebanks[code] for code in study.of(category) if codes is None or code in codes
-    }
-
-
-def _overlap_findings(
-    study: Study, category: str, rows: list[str] | None, k: int, alpha: float
-) -> Findings:
-    every = study.of(category)
-    entries: dict[str, Entry] = sharing.by_family(
-        {row: every[row] for row in (every if rows is None else rows) if row in every}
-    )
-    lacking = [language_table.name(row) for row in rows or [] if row not in every]
-    notes = [f"Too little {category} for a probe in: {', '.join(lacking)}."] * bool(lacking)
-    if len(entries) < 2:
-        have = ", ".join(map(language_table.name, every)) or "no language"
-        raise ExplorerError(
-            " ".join(
-                [f"An overlap needs two languages, and {category} is probed in: {have}.", *notes]
-            )
-        )
-    table = sharing.pairs(entries, k, study.width, alpha)
-    levels, label = sharing.references(study, entries, k), catalogue.label(study.model)
-    reference = {
-        "chance": "by chance",
-        "floor": "with another category",
-        "ceiling": "with the same language on another split",
-    }
-    listed = ", ".join(
-        f"{levels[name]:.1f}% {words}"
-        for name, words in reference.items()
-        if levels[name] is not None
-    )
-    verdict = (
-        f"Two languages share {table['percent'].mean():.1f}% of their top {k} neurons on average, "
-        f"against {listed}. {table['significant'].sum()} of {len(table)} pairs share "
-        "significantly more than chance."
-    )
-    caption = (
-        f"Overlap of the top {k} neurons for {category} in layer {study.layer} of {label}, "
-        f"between {len(entries)} Universal Dependencies treebanks of at most {study.word_cap:,} "
-        f"words each. {METHOD}, seed {study.seed}. Marked pairs are significant (hypergeometric "
-        f"test, Holm, {alpha:g}). References: {listed}."
-    )
-    chosen = np.array([entry["neurons"][:k] for entry in entries.values()])
-    ranks = pd.DataFrame(
-        {
-            "language": np.repeat(list(entries), k),
-            "rank": np.tile(np.arange(1, k + 1), len(entries)),
-            "neuron": chosen.flatten(),
-        }
-    )
-    tables = {
-        "probes": sharing.probes(study, entries, k),
-        "ranks": ranks,
-        "transfer": sharing.transfer(entries if k == study.k else {}),
-    }
-    return Findings(
-        table,
-        verdict,
-        caption,
-        tables,
-        levels | {"title": f"{category} in {label}, layer {study.layer}"},
-        notes,
-    )
+def _sources(study: Study, categories: list[str], codes: list[str] | None) -> dict[str, Any]:
+    probed = (code for category in categories for code in study.of(category))
+    return {code: study.treebanks[code] for code in probed if codes is None or code in codes}
 
 
 def neuron_uses(model: Name, neuron: int, k: int = 50) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,12 @@ from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.compare import headline
 from explorer.api.patch_setup import Setup
 from explorer.api.result import Result
-from explorer.data.text import counterpart
+from explorer.data.cues import Word
+from explorer.data.text import counterpart, normalise
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
+from explorer.figures.patching import CONTROL_NAMES
+from explorer.words import patching as words
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -45,11 +48,16 @@ def patch(
     contrast: str | None = None,
     random: int = 0,
     permuted: int = 0,
+    cue: Word | Sequence[Word] | None = None,
+    control: str = "cue",
+    alternatives: Sequence[str] = (),
 ) -> Plan:
     """Patch the source's state into the target, one layer at a time, and score the answers.
 
     The first answer is the one that the source should favour. `.p` ranks its largest effect over
-    the layers among those of `controls` unrelated states.
+    the layers among those of `controls` prompts that have other words in the place of `cue`: your
+    `alternatives`, or words of the source language. `control="unrelated"` ranks it among states of
+    unrelated sentences instead. `.passed` says whether it beats every control that was run.
     """
     setup = Setup.among(locals())
     require_count("random", random, 0, limits.CONTROLS)
@@ -76,26 +84,27 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
 
     effects = {name: live.effect(values, baseline)[..., 0] for name, values in logprobs.items()}
     own = effects["patched"][0]
-    largest = {
-        name: effects[name].max(axis=1)
-        for name in ("unrelated", "random", "permuted")
+    p_values = {
+        name: float(stats.rank_p(own.max(), effects[name].max(axis=1)))
+        for name in CONTROL_NAMES
         if name in effects
     }
-    p_values = {name: float(stats.rank_p(own.max(), values)) for name, values in largest.items()}
-    main = next(iter(p_values)) if setup.controls else None
-    values = {
-        "answers": list(question.answers),
-        "best_layer": int(own.argmax()) + 1,
-        "effect": float(own.max()),
-        "p": p_values[main] if main else None,
-        "p_values": p_values,
-    }
     tables = {"tokens": _tokens(setup), "next_tokens": _next_tokens(setup, outcome)}
-    control = np.quantile(effects[main], 0.95, axis=0) if main else np.nan
+    control = np.quantile(effects[setup.kind], 0.95, axis=0) if setup.controls else np.nan
     tables["headline"] = headline(bridge.layers, own, control)
-    caption = setup.caption("Activation patching, one layer at a time.")
-    verdict = _verdict(setup, values, logprobs, effects)
-    return Findings(_table(setup, logprobs), verdict, caption, tables, values, setup.notes())
+    table, answers = _table(setup, logprobs), list(question.answers)
+    return setup.findings(
+        table,
+        setup.test.judge(effects).after(*words.curve(table, answers[0])),
+        "Activation patching, one layer at a time.",
+        tables,
+        answers=answers,
+        best_layer=int(own.argmax()) + 1,
+        effect=float(own.max()),
+        p=p_values[setup.kind] if setup.controls else None,
+        p_values=p_values,
+        checks=[check._asdict() for check in setup.test.checks(effects)],
+    )
 
 
 def _conditions(
@@ -110,7 +119,7 @@ def _conditions(
         states["random"] = controls.random_directions(own, random, setup.seed)
     if permuted:
         states["permuted"] = controls.permuted_coordinates(own, permuted, setup.seed)
-    if contrast:
+    if contrast and normalise(contrast):
         word = None
         if setup.source_word is not None:
             word = counterpart(setup.source_prompt, setup.source_word, contrast)
@@ -119,9 +128,9 @@ def _conditions(
                     f"The contrast prompt has no word in the place of “{setup.source_word}”. Make "
                     "it the source prompt with another concept."
                 )
-        states["contrast"] = bridge.read(
-            [live.place(prompts.prompt(bridge.source, contrast, word, "contrast"))]
-        )
+        other = prompts.prompt(bridge.source, contrast, word, "contrast")
+        setup.notes.extend(prompts.remarks(bridge.source, other, "contrast"))
+        states["contrast"] = bridge.read([live.place(other)])
     carried = {name: bridge.carry(values) for name, values in states.items()}
     if bridge.map and bridge.source.network.width == bridge.target.network.width:
         carried["unmapped"] = replace(bridge, map=None).carry(states["patched"])
@@ -175,46 +184,3 @@ def _next_tokens(setup: Setup, curve: "Outcome") -> pd.DataFrame:
             "probability": np.exp(curve.top_logprobs.flatten()),
         }
     )
-
-
-def _verdict(
-    setup: Setup,
-    values: dict[str, Any],
-    logprobs: dict[str, np.ndarray],
-    effects: dict[str, np.ndarray],
-) -> str:
-    from explorer.patching import live
-
-    layer, answer, p = values["best_layer"], values["answers"][0], values["p"]
-    before, after = (
-        live.shares(logprobs[name][0, layer - 1])[0] for name in ("baseline", "patched")
-    )
-    raised = values["effect"] > 1e-4
-    if raised:
-        change = f"At layer {layer}, the share of “{answer}” goes from {before:.1%} to {after:.1%}."
-    else:
-        change = f"At no layer does “{answer}” gain both in probability and against its rivals."
-    if p is None:
-        return f"{change} No control was run."
-    controls = f"{setup.controls} {setup.control_name} (p = {p:.3g})"
-    if 1 / (1 + setup.controls) > stats.ALPHA:
-        ruling = f"That is too few controls for a verdict: {controls}. Use at least 19."
-    elif p <= stats.ALPHA and raised:
-        ruling = f"The patch beats its control, {controls}."
-    elif p <= stats.ALPHA:
-        ruling = f"The patch only does less harm than {controls}."
-    else:
-        ruling = f"The patch does not beat its control, {controls}."
-    sentences = [change, ruling]
-    for name, label in (
-        ("random", "random directions"),
-        ("permuted", "its own permuted coordinates"),
-    ):
-        if name in list(values["p_values"])[1:]:
-            sentences.append(f"Against {label}, p = {values['p_values'][name]:.3g}.")
-    if "contrast" in effects:
-        sentences.append(
-            f"There its effect is {values['effect']:.2f} nats, and the contrast prompt's is "
-            f"{effects['contrast'][0, layer - 1]:.2f}."
-        )
-    return " ".join(sentences)

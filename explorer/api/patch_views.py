@@ -1,20 +1,19 @@
-"""Where a patch acts, what it makes the target say, and many patches at once."""
+"""Where a patch acts, and what it makes the target say."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from explorer import cache, limits, progress, stats
+from explorer import progress
 from explorer.api.analysis import Analysis, Name, Plan
-from explorer.api.compare import headline
-from explorer.api.patch import patch
 from explorer.api.patch_setup import Setup
 from explorer.api.result import Result
-from explorer.data import user_files, user_tables
+from explorer.data.cues import Word
 from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.figures.findings import Findings
+from explorer.verdicts import Verdict
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -43,6 +42,9 @@ def patch_grid(
     site: str = "residual",
     span: int = 1,
     over: str = "token",
+    cue: Word | Sequence[Word] | None = None,
+    control: str = "cue",
+    alternatives: Sequence[str] = (),
 ) -> Plan:
     """The first answer's effect for each target layer and each token, source layer or strength."""
     setup = Setup.among(locals())
@@ -107,25 +109,13 @@ def _grid(setup: Setup, over: str) -> Findings:
         ignore_index=True,
     )
     best = table.iloc[int(measured["patched"][0, 1].argmax())]
-    largest = [values[:, 1].max() for values in measured.values()]
-    verdict = (
-        f"The largest effect on “{next(iter(question.answers))}” is {largest[0]:.2f} nats, at "
-        f"layer {best['layer']} ({GRIDS[over].lower()}: {best['label']}). "
-        f"{against_controls(setup, largest)}"
+    verdict = setup.test.judge({name: values[:, 1] for name, values in measured.items()}).after(
+        f"The largest effect on “{next(iter(question.answers))}” is {best['effect']:z.2f} nats, at "
+        f"layer {best['layer']} ({GRIDS[over].lower()}: {best['label']})."
     )
     axes = {"layer": "Patched layer", "row": GRIDS[over], "value": "Effect (nats)"}
-    caption = setup.caption(f"The first answer's effect by layer and {GRIDS[over].lower()}.")
-    return Findings(table, verdict, caption, values={"axes": axes}, notes=setup.notes())
-
-
-def against_controls(setup: Setup, largest: Sequence[float]) -> str:
-    if len(largest) == 1:
-        return "No control was run."
-    comparison = "more" if largest[0] > largest[1] else "no more"
-    return (
-        f"That is {comparison} than the largest of {setup.controls} {setup.control_name}, "
-        f"{largest[1]:.2f}."
-    )
+    what = f"The first answer's effect by layer and {GRIDS[over].lower()}."
+    return setup.findings(table, verdict, what, axes=axes)
 
 
 @Analysis
@@ -148,6 +138,9 @@ def continuation(
     span: int = 1,
     layer: int = 1,
     length: int = 12,
+    cue: Word | Sequence[Word] | None = None,
+    control: str = "cue",
+    alternatives: Sequence[str] = (),
 ) -> Plan:
     """The target's greedy continuation: unpatched, patched at one layer, and with a control."""
     setup = Setup.among(locals())
@@ -169,118 +162,15 @@ def continuation(
         ]
         changed = texts[1] != texts[0]
         verdict = f"The patch {'changes' if changed else 'does not change'} the continuation."
-        if controls:
+        if others := texts[2:]:
             verdict += (
-                f" Of {controls} {setup.control_name}, {sum(t != texts[0] for t in texts[2:])} "
-                "changed it."
+                f" With {setup.test.name(setup.kind)}, it changes in "
+                f"{sum(text != texts[0] for text in others)} of {len(others)} draws"
+                f"{f', and in {others.count(texts[1])} to the same text' * changed}. "
+                "This is no test."
             )
-        caption = setup.caption(f"Greedy continuation, patched at layer {layer}.")
-        return Findings(
-            pd.DataFrame({"condition": names, "text": texts}), verdict, caption, notes=setup.notes()
-        )
+        table = pd.DataFrame({"condition": names, "text": texts})
+        what = f"Greedy continuation, patched at layer {layer}."
+        return setup.findings(table, Verdict(verdict, None), what)
 
     return Plan(compute, setup.models, setup.data)
-
-
-@Analysis
-def patch_many(
-    source_model: Name,
-    target_model: Name,
-    prompts: Name,
-    *,
-    mode: str = "add",
-    strength: float = 1.0,
-    source_language: str | None = None,
-    controls: int = 39,
-    map: Result | None = None,
-    seed: int = 0,
-    site: str = "residual",
-    span: int = 1,
-) -> Plan:
-    """`patch` for each row of a table, with the mean and spread of the effects by layer.
-
-    Columns: source_prompt, target_prompt, answers (separated by |), and perhaps source_word and
-    target_word.
-    """
-    shared = {name: value for name, value in locals().items() if name != "prompts"}
-    path = user_files.resolve(prompts)
-    rows = user_tables.records(
-        path, ("source_prompt", "target_prompt", "answers"), ("source_word", "target_word")
-    )
-    limits.require_within("prompts", len(rows))
-
-    def on_line(row: user_tables.Record, error: ExplorerError) -> ExplorerError:
-        return (
-            error
-            if type(error) is not ExplorerError
-            else ExplorerError(f"{path.name}, line {row.line}: {error}")
-        )
-
-    calls = []
-    for row in rows:
-        own: dict[str, Any] = dict(row.cells) | {"answers": row.cells["answers"].split("|")}
-        own |= {name: own[name] or None for name in ("source_word", "target_word")}
-        try:
-            calls.append(patch.prepare(**shared, **own))
-        except ExplorerError as error:
-            raise on_line(row, error) from None
-
-    def compute() -> Findings:
-        results = []
-        for row, call in zip(rows, progress.track(calls, "Patching the prompts"), strict=True):
-            try:
-                results.append(call.run())
-            except ExplorerError as error:
-                raise on_line(row, error) from None
-        return _pooled(path.name, rows, results)
-
-    data = {"prompts": path.name, "sha256": cache.digest([call.key for call in calls])}
-    return Plan(compute, calls[0].plan.models, data)
-
-
-def _pooled(name: str, rows: Sequence[user_tables.Record], results: Sequence[Result]) -> Findings:
-    firsts = [
-        r.table[r.table["answer"] == r.answers[0]].assign(line=row.line)
-        for row, r in zip(rows, results, strict=True)
-    ]
-    every = pd.concat(firsts).query("condition not in ('baseline', 'unmapped')")
-    each = every.groupby(["line", "condition", "layer"], sort=False)["effect"].mean().reset_index()
-    table = (
-        each.groupby(["condition", "layer"], sort=False)["effect"]
-        .agg(["mean", "std"])
-        .reset_index()
-    )
-    summary = pd.DataFrame(
-        [
-            {
-                "line": row.line,
-                **row.cells,
-                "best_layer": r.best_layer,
-                "effect": r.effect,
-                "p": np.nan if r.p is None else r.p,
-            }
-            for row, r in zip(rows, results, strict=True)
-        ]
-    )
-    own, control = (table[(table["condition"] == "patched") == flag] for flag in (True, False))
-    best = own.loc[own["mean"].idxmax()]
-    verdict = f"The mean effect is largest at layer {best['layer']}: {best['mean']:.2f} nats."
-    if len(control):
-        beating = int(((summary["p"] <= stats.ALPHA) & (summary["effect"] > 0)).sum())
-        verdict += (
-            f" {beating} of {len(rows)} prompts beat their control; chance would give "
-            f"{stats.ALPHA * len(rows):.1f}."
-        )
-    curve = headline(own["layer"], own["mean"], control["mean"] if len(control) else np.nan)
-    caption = (
-        f"Mean and standard deviation over the {len(rows)} prompts of {name}. The first of them: "
-        f"{results[0].caption}"
-    )
-    notes = list(dict.fromkeys(note for result in results for note in result.notes))
-    return Findings(
-        table,
-        verdict,
-        caption,
-        {"prompts": summary, "effects": each, "headline": curve},
-        notes=notes,
-    )

@@ -9,14 +9,16 @@ from explorer.api.compare import headline
 from explorer.data import languages as language_table
 from explorer.data import treebanks as treebank_files
 from explorer.data import unimorph
+from explorer.data.treebanks import Treebank
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
-from explorer.models import catalogue
+from explorer.models import catalogue, coverage
 from explorer.models.files import ModelFiles
 from explorer.neurons import atlas
 from explorer.neurons.analyses import QUANTILES
 from explorer.neurons.atlas import Study
 from explorer.neurons.splits import FEWEST_PER_VALUE
+from explorer.words import neurons as wording
 
 MOST_NEURONS = 200
 METHOD = (
@@ -28,6 +30,18 @@ METHOD = (
 def chosen_layer(files: ModelFiles, layer: int | None) -> int:
     require_count("layer", files.depth if layer is None else layer, 0, files.depth)
     return files.depth if layer is None else layer
+
+
+def remarks(files: ModelFiles, source: Treebank) -> list[str]:
+    """What the model does not read of a treebank. Too much of that is refused."""
+    sample = treebank_files.sample(source)
+    texts = [sentence.text for sentence in sample.sentences]
+    notes = coverage.check(files, {source.language or source.name: texts})
+    if sample.withheld:
+        notes.append(
+            f"{sample.withheld:,} sentences of {source.name} were left out: they have no text."
+        )
+    return notes
 
 
 def too_little(name: str, category: str) -> ExplorerError:
@@ -61,17 +75,18 @@ def probe(
     def compute() -> Findings:
         from explorer.neurons import study
 
+        notes = remarks(files, source)
         found = study.run(
-            files, {source.name: source}, [category], layer=at, k=k, seed=seed, control=True
+            files, {source.name: source}, [category], layer=at, k=k, seed=seed, second="control"
         )
         if not found.entries:
             raise too_little(source.name, category)
-        return _probe_findings(found)
+        return _probe_findings(found, notes)
 
     return Plan(compute, [files], source.describe())
 
 
-def _probe_findings(study: Study) -> Findings:
+def _probe_findings(study: Study, unread: list[str]) -> Findings:
     (entry,) = study.entries
     source = study.treebanks[entry["language"]]
     curves = [
@@ -82,12 +97,7 @@ def _probe_findings(study: Study) -> Findings:
         | {name: entry[name] for name in curves}
     )
     last, weak = table.iloc[-1], atlas.is_weak(entry, study.k)
-    verdict = (
-        f"With {study.k} neurons the probe has NMI {last['nmi']:z.2f} and accuracy "
-        f"{last['accuracy']:.0%}, against NMI {last['random_nmi']:z.2f} with random neurons and "
-        f"{last['control_nmi']:z.2f} with shuffled labels; the commonest value covers "
-        f"{entry['majority']:.0%}."
-    ) + " It barely beats that baseline, so its neurons mean little." * weak
+    verdict = wording.probe(entry, study.k)
     caption = (
         f"{entry['category']} ({', '.join(entry['values'])}) in layer {study.layer} of "
         f"{catalogue.label(study.model)}, on {sum(entry['tokens']):,} words of "
@@ -113,11 +123,12 @@ def _probe_findings(study: Study) -> Findings:
     ] * bool(source["without_tokens"])
     return Findings(
         table,
-        verdict,
+        verdict.text,
         caption,
         {"headline": headline(table["k"], table["nmi"], table["random_nmi"])},
         values,
-        notes,
+        notes + unread,
+        verdict.passed,
     )
 
 
@@ -135,7 +146,8 @@ def neuron_values(
     def compute() -> Findings:
         from explorer.neurons import features
 
-        vectors, words = features.word_vectors(files, treebank_files.sample(source), at)
+        notes = remarks(files, source)
+        vectors, words = features.word_vectors(files, treebank_files.sample(source).sentences, at)
         labels = pd.Series([word.labels.get(category) for word in words], name="value")
         labels = labels[labels.map(labels.value_counts()) >= FEWEST_PER_VALUE]
         if labels.nunique() < 2:
@@ -164,6 +176,7 @@ def neuron_values(
             verdict,
             caption,
             values={"neuron": neuron, "category": category, "title": title},
+            notes=notes,
         )
 
     return Plan(compute, [files], source.describe())

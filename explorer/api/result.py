@@ -1,5 +1,6 @@
 """What every analysis returns, and its saved form."""
 
+import base64
 import json
 import math
 import os
@@ -8,20 +9,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from safetensors import SafetensorError
 
-from explorer.api import snippets
+from explorer import cache, limits
+from explorer.api import old_formats, snippets
 from explorer.data import user_files
-from explorer.data.decoding import read_text
+from explorer.data.decoding import read_bytes
 from explorer.errors import ExplorerError, require_choice
 from explorer.figures import style, views
 from explorer.figures.findings import Findings
 from explorer.figures.patching import CONTROL_NAMES
+from explorer.words.views import VERDICTS
 
 if TYPE_CHECKING:
     import altair
 
 FORMAT = "crosslingual-explorer result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIXES = ("csv", "json", "tex", "svg", "pdf", "png")
 _TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 
@@ -61,6 +65,15 @@ class Result(Findings):
     @property
     def views(self) -> list[str]:
         return list(views.VIEWS[self.analysis])
+
+    def verdict_of(self, view: str | None = None, **options: Any) -> str:
+        """The verdict on one figure, such as a heatmap at `layer=8`. Options are as in `chart`."""
+        view = view or self.views[0]
+        require_choice("view", view, self.views)
+        own = VERDICTS.get((self.analysis, view))
+        chosen = {k: v for k, v in options.items() if own and k in own.__annotations__}
+        whole = view == self.views[0] and not chosen
+        return self.verdict if own is None or whole else own(self, **chosen).text
 
     def spec(self, view: str | None = None, width: int = 760, **options: Any) -> style.Spec:
         """A figure as Vega-Lite. Options: title, x_title, y_title, and the view's own."""
@@ -130,11 +143,14 @@ class Result(Findings):
             "provenance": self.provenance,
             "verdict": self.verdict,
             "caption": self.caption,
+            "passed": self.passed,
             "notes": self.notes,
             "values": self.values,
             "table": _columns(self.table),
             "tables": {name: _columns(table) for name, table in self.tables.items()},
         }
+        if self.arrays:
+            content["arrays"] = base64.b64encode(cache.pack(self.arrays)).decode()
         return json.dumps(content, ensure_ascii=False, allow_nan=False).encode()
 
     @classmethod
@@ -147,6 +163,8 @@ class Result(Findings):
                 raise ExplorerError(f"{name} was saved by a newer version. Update to open it.")
             if not snippets.is_call(content["provenance"]):
                 raise ValueError
+            old_formats.upgrade(content)
+            arrays = content.get("arrays")
             return cls(
                 _frame(content["table"]),
                 str(content["verdict"]),
@@ -154,9 +172,11 @@ class Result(Findings):
                 {name: _frame(table) for name, table in content["tables"].items()},
                 dict(content["values"]),
                 [str(note) for note in content["notes"]],
+                None if content["passed"] is None else bool(content["passed"]),
+                cache.unpack(base64.b64decode(arrays, validate=True)) if arrays else {},
                 content["provenance"],
             )
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except (SafetensorError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise ExplorerError(
                 f"{name} is not a whole result saved by Crosslingual Explorer."
             ) from None
@@ -171,7 +191,8 @@ def require_savable(path: Path) -> None:
 def load(path: str | os.PathLike[str]) -> Result:
     """Open a result that was saved as JSON. No model is needed."""
     file = user_files.resolve(path)
-    return Result.from_json(read_text(file), file.name)
+    # A map between wide models is larger than the limit on other files.
+    return Result.from_json(read_bytes(file, limits.RESULT_BYTES), file.name)
 
 
 def _columns(table: pd.DataFrame) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from explorer.api.cka_setup import Setup
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.models import catalogue
+from explorer.words import similarity as words
 
 SIZES = ("5mb", "10mb", "100mb", "1000mb")
 
@@ -27,13 +28,13 @@ def cka(
     protocol: str = "default",
     seed: int = 0,
     alignment: str = "argmax",
-    aligner: Name = catalogue.MBERT,
+    aligner: Name | None = None,
     untrained: bool = False,
 ) -> Plan:
     """Linear CKA with its controls, for every pair of sides and every layer.
 
     A side is (language, model). With more than two sides, word-level intervals and p-values are
-    left to `cka_pair`.
+    left to `cka_pair`. Words are aligned by mBERT, or by XLM-R base if mBERT cannot read a side.
     """
     setup = Setup(**locals())
     return Plan(lambda: cka_findings.of_all(setup), setup.all_models, setup.data)
@@ -50,7 +51,7 @@ def cka_pair(
     protocol: str = "default",
     seed: int = 0,
     alignment: str = "argmax",
-    aligner: Name = catalogue.MBERT,
+    aligner: Name | None = None,
     untrained: bool = False,
     pair: Sequence[int] = (0, 1),
     across_layers: bool = False,
@@ -78,7 +79,7 @@ def cka_sizes(
     protocol: str = "default",
     seed: int = 0,
     alignment: str = "argmax",
-    aligner: Name = catalogue.MBERT,
+    aligner: Name | None = None,
     sizes: Sequence[str] = ("100mb", "1000mb"),
 ) -> Plan:
     """`cka` between Goldfish models of one size, for each of several sizes."""
@@ -107,17 +108,16 @@ def cka_sizes(
         by_size = groups.agg(
             **means, lowest=("matched", "min"), highest=("matched", "max")
         ).reset_index()
-        listed = "; ".join(
-            f"{r.size}: {r.matched:.2f} against {r.shuffled:z.2f}" for r in by_size.itertuples()
-        )
+        verdict = words.of_sizes(table, None)
         return Findings(
             table,
-            f"Mean CKA at the last layer, matched against shuffled. {listed}.",
+            verdict.text,
             f"Goldfish models trained on {', '.join(by_size['size'])}. For the largest: "
             f"{results[-1].caption}",
             {"by_size": by_size},
             {name: results[0].values[name] for name in ("labels", "measure")},
             list(dict.fromkeys(note for result in results for note in result.notes)),
+            verdict.passed,
         )
 
     data = calls[0].plan.data | {"runs": cache.digest([call.key for call in calls])}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explorer import limits, stats
+from explorer import limits
 from explorer.api import analysis, maps
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.compare import headline
@@ -19,7 +19,9 @@ from explorer.data import text as writing
 from explorer.data.pairs import Item
 from explorer.errors import require_count
 from explorer.figures.findings import Findings
+from explorer.models import coverage
 from explorer.patching import sweep_statistics
+from explorer.words import sweep as wording
 
 _FEW_CONCEPTS = 10
 
@@ -63,6 +65,11 @@ def sweep(
         from explorer.patching import sweep as engine
 
         items, left_out = minimal_pairs.sample(table, n, seed)
+        sides = (
+            (source, codes[0], [text for item in items for text in item.source.texts]),
+            (target, codes[1], [text for item in items for text in item.target.texts]),
+        )
+        notes = coverage.check_sides(sides) + (fitting.notes if fitting else [])
         names = engine.conditions(source, target, fitting is not None)
 
         def findings(parts: list[np.ndarray]) -> Findings:
@@ -80,6 +87,7 @@ def sweep(
             parts.append(part)
             analysis.preview(partial(findings, list(parts)), "sweep")
         found = findings(parts)
+        found.notes += notes
         if source == target and codes[0] == codes[1] and not fitting:
             found.notes.append(
                 "Source and target are one, so the same concept is the within curve, and the "
@@ -121,9 +129,9 @@ def _findings(
     notes = minimal_pairs.describe_left_out(left_out)
     if concepts < _FEW_CONCEPTS:
         notes.append(f"The items cover only {concepts} concepts, so the tests have little power.")
-    return Findings(
-        table, _verdict(bands), caption, tables, {"n": len(items), "concepts": concepts}, notes
-    )
+    text, passed = wording.of_bands(bands)
+    values = {"n": len(items), "concepts": concepts}
+    return Findings(table, text, caption, tables, values, notes, passed)
 
 
 def _items(items: Sequence[Item], deltas: np.ndarray, names: list[str]) -> pd.DataFrame:
@@ -140,29 +148,6 @@ def _items(items: Sequence[Item], deltas: np.ndarray, names: list[str]) -> pd.Da
     )
     rows[names] = deltas.mean(axis=2)
     return rows.sort_values("same", ascending=False, ignore_index=True)
-
-
-def _verdict(bands: pd.DataFrame) -> str:
-    same = bands[bands["condition"] == "same"]
-    sentences = []
-    for rival, suffix in (("wrong", "_wrong"), ("shuffled", "")):
-        significant = same[same["p_holm" + suffix] <= stats.ALPHA]
-        better, worse = (
-            _listed(significant["band"][sign * significant["gain" + suffix] > 0])
-            for sign in (1, -1)
-        )
-        ruling = (
-            f"beats the {rival} one in the {better} layers"
-            if better
-            else f"does not beat the {rival} one"
-        )
-        sentences.append(f"{ruling}{f' (it is worse in the {worse} layers)' if worse else ''}")
-    return f"The same concept {sentences[0]}, and {sentences[1]} (Holm-corrected, 0.05)."
-
-
-def _listed(words: pd.Series) -> str:
-    *others, last = list(words) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def as_patch(result: Result, number: int) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from explorer import verdicts
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.errors import ExplorerError
@@ -25,10 +26,10 @@ def compare_weights(source_model: Name, target_model: Name, *, seed: int = 0) ->
         matrices = _correlations(models, seed)
         table = matrices.groupby("layer")[["correlation", "shuffled"]].mean().reset_index()
         mean, control = table["correlation"].mean(), table["shuffled"].abs().max()
-        shared = mean > max(_CLEARLY_SHARED, 5 * control)
+        check = verdicts.by_size("shuffled weights", mean, max(_CLEARLY_SHARED, 5 * control))
         ruling = (
             "They seem to share their origin, and so their coordinates."
-            if shared
+            if check.beaten
             else "That gives no sign of a shared origin."
         )
         verdict = (
@@ -41,7 +42,13 @@ def compare_weights(source_model: Name, target_model: Name, *, seed: int = 0) ->
             f"one side's entries shuffled, seed {seed}."
         )
         return Findings(
-            table, verdict, caption, {"matrices": matrices}, {"correlation": float(mean)}
+            table,
+            verdict,
+            caption,
+            {"matrices": matrices},
+            {"correlation": float(mean)},
+            [],
+            check.beaten,
         )
 
     return Plan(compute, models)

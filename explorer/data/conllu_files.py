@@ -11,7 +11,7 @@ from conllu.exceptions import ParseException
 from conllu.parser import parse_comment_line
 
 from explorer.data import unimorph
-from explorer.data.text import Span
+from explorer.data.text import Span, is_unspaced, is_word
 from explorer.errors import ExplorerError
 
 _COLUMNS = 10
@@ -28,6 +28,11 @@ class Word:
 class Sentence:
     text: str
     words: list[Word]
+
+    @property
+    def withheld(self) -> bool:
+        """Treebanks whose text has another licence put `_` in the place of every word."""
+        return any(self.text[slice(*w.span)] == "_" for w in self.words) and not is_word(self.text)
 
 
 def split(content: str, name: str) -> list[str]:
@@ -58,15 +63,39 @@ def parse(block: str, name: str) -> Sentence:
         tokens = conllu.parse_token_and_metadata(_single_spaced(block), field_parsers=_UNUSED)
     except ParseException as error:
         raise ExplorerError(f"{name} is not valid CoNLL-U: {error}") from error
+    surface = list(_surface_tokens(list(tokens)))
+    forms = [unicodedata.normalize("NFC", token["form"]) for token, _ in surface]
+    spaced = _spaces_as_written(forms, comments(block).get("text", ""))
+    spaced = spaced or _spaces_as_annotated(forms, [token["misc"] or {} for token, _ in surface])
     text, words = "", []
-    for token, parts in _surface_tokens(list(tokens)):
-        form = unicodedata.normalize("NFC", token["form"])
+    for form, space, (_, parts) in zip(forms, spaced, surface, strict=True):
         lemma = "+".join(p["form"] if p["lemma"] == "_" else p["lemma"] for p in parts)
         labels = unimorph.agreed(unimorph.labels(p["upos"], p["feats"] or {}) for p in parts)
         span = (len(text), len(text) + len(form))
         words.append(Word(span, unicodedata.normalize("NFC", lemma), labels))
-        text += form if (token["misc"] or {}).get("SpaceAfter") == "No" else form + " "
+        text += form + " " * space
     return Sentence(text.rstrip(" "), words)
+
+
+def _spaces_as_written(forms: list[str], written: str) -> list[bool] | None:
+    """Whether a space follows each form in the `# text` line. None if that spells other words."""
+    rest, spaced = unicodedata.normalize("NFC", _single_spaced(written)), []
+    for form in forms:
+        if not rest.startswith(form):
+            return None
+        rest = rest.removeprefix(form)
+        spaced.append(rest[:1].isspace())
+        rest = rest.lstrip()
+    return spaced
+
+
+def _spaces_as_annotated(forms: list[str], notes: list[dict[str, str]]) -> list[bool]:
+    """By `SpaceAfter=No`. A sentence that never says so follows its script's custom."""
+    spaced = [note.get("SpaceAfter") != "No" for note in notes]
+    if not all(spaced):
+        return spaced
+    following = zip(forms, [*forms[1:], ""], strict=False)
+    return [not (is_unspaced(form[-1:]) and is_unspaced(after)) for form, after in following]
 
 
 def _single_spaced(block: str) -> str:

@@ -74,6 +74,12 @@ def load(corpus: str | os.PathLike[str], wanted: Sequence[str]) -> Corpus:
     return Corpus(name, {code: columns[code] for code in codes})
 
 
+def codes_in(corpus: str | os.PathLike[str], named: Sequence[str]) -> list[str]:
+    """The languages' codes. A bare name takes the script that the parallel treebanks have."""
+    pinned = [treebanks.pinned_language(name, "pud") if corpus == "pud" else None for name in named]
+    return [code or languages.find(name).code for code, name in zip(pinned, named, strict=True)]
+
+
 def unrelated_text(language: str | None) -> Corpus | None:
     """Sentences for the patching controls: those that ship, else FLORES, if it can be had."""
     if language in languages.PAPER_LANGUAGES:

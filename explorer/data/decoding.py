@@ -29,18 +29,19 @@ _ENCODINGS = (
 _LEAST_CONFIDENCE = 0.15
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int | None = None) -> bytes:
     """The contents, unpacked if they are gzip."""
+    most = most or limits.FILE_BYTES
     try:
         if path.is_dir():
             raise ExplorerError(f"{path.name} is a folder. Choose a file.")
         with path.open("rb") as file:
-            if path.stat().st_size > limits.FILE_BYTES:
+            if path.stat().st_size > most:
                 raise ExplorerError(
-                    f"{path.name} is larger than the limit of {readable_size(limits.FILE_BYTES)}. "
+                    f"{path.name} is larger than the limit of {readable_size(most)}. "
                     "Use a part of it."
                 )
-            data = file.read(limits.FILE_BYTES)
+            data = file.read(path.stat().st_size or limits.FILE_BYTES)  # a pipe has no size
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.UNPACKED_BYTES + 1)
             require_unpackable(path.name, len(data))

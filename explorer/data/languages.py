@@ -79,6 +79,18 @@ def find(text: str) -> Language:
     raise ExplorerError(f"“{text}” is not a language that is known here. {hint}")
 
 
+def names_script(text: str) -> bool:
+    """Whether a language is given with its script: `srp_Cyrl` is, and `Serbian` or `sr` is not."""
+    language = find(text)
+    usual = recognise(language.code[:3])
+    return language != usual or _folded(text) not in _bare_spellings(language)
+
+
+def _bare_spellings(language: Language) -> list[str]:
+    spellings = [spelling for spelling, meant in _spellings().items() if meant == language]
+    return [_folded(language.name), *(spelling for spelling in spellings if "_" not in spelling)]
+
+
 def name(text: str) -> str:
     """The name to show. A label that is no language, such as a file's name, stays as it is."""
     language = recognise(text)

@@ -48,6 +48,10 @@ class Pair:
     acceptable: Marked
     unacceptable: Marked
 
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.acceptable.text, self.unacceptable.text
+
 
 @dataclass(frozen=True)
 class Item:

@@ -18,18 +18,44 @@ _UNSPACED = regex.compile(
 )
 # l' and qu', but neither a plural's possessive nor the end of a quotation.
 _ELIDED = regex.compile(r"(?<!(?:^|\s)['‘][^'’]*)(?:\b\p{L}|\p{L}[^\Ws])['’]$")
-_OPEN_END = regex.compile(r"(?:[(\[{¿¡„]|(?:^|\s)[\"“‘']|\p{L}-)$")
+_OPEN_END = regex.compile(r"(?:[\p{Ps}¿¡\n]|\p{L}[-/]|(?:^|\s)[#@])\Z")
 _CLINGING_START = regex.compile(r"[.,;:!?)\]}…،؟।]|['’]\p{L}{1,2}$")
+# Each quotation mark that can open a quotation, and the marks that then close it.
+_QUOTES = {
+    '"': '"”', "“": '”"', "„": '“”"', "”": "”", "«": "»", "»": "«»",
+    "'": "'’", "‘": "’'", "‚": "‘’'", "‹": "›", "›": "‹›",
+}  # fmt: skip
+_CURRENCY_AT_END = regex.compile(r"\p{Sc}\Z")
+_AMOUNT_OR_FORMULA_AT_END = regex.compile(r"(?:\d\s?\p{Sc}|\$\S+\$)\Z")
+_VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]")
+_BLANK = regex.compile(r"_{3,}|<mask>|\[mask\]", regex.IGNORECASE)
 _SURROGATE = regex.compile(r"\p{Cs}")
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 
 
 def normalise(text: str) -> str:
+    """Trimmed and in NFC. Text of which nothing can be seen is empty."""
     if not isinstance(text, str):
         raise ExplorerError(f"Expected text, not {text!r}.")
     if _SURROGATE.search(text):
         raise ExplorerError("The text holds bytes that are not valid Unicode. Type it again.")
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", text).strip() if _VISIBLE.search(text) else ""
+
+
+def normalise_prompt(text: str) -> str:
+    """As `normalise`, but line breaks at the end stay: the answer then starts a new line."""
+    trimmed = normalise(text).replace("\r\n", "\n")
+    return trimmed and trimmed + "\n" * text[len(text.rstrip()) :].count("\n")
+
+
+def blanks(text: str) -> list[Span]:
+    """Where `___` stands, or a mask token in either of its usual spellings."""
+    return [match.span() for match in _BLANK.finditer(text)]
+
+
+def without_blanks(text: str) -> str:
+    """With spaces in their place, so that all else stays where it is."""
+    return _BLANK.sub(lambda blank: " " * len(blank[0]), text)
 
 
 def segments(text: str, splitter: Splitter = "icu") -> list[Span]:
@@ -47,16 +73,47 @@ def is_word(text: str) -> bool:
 
 
 def words(text: str) -> list[Span]:
-    return [(start, end) for start, end in segments(text) if is_word(text[start:end])]
+    plain = without_blanks(text)
+    return [(start, end) for start, end in segments(text) if is_word(plain[start:end])]
 
 
-def joint(prompt: str, answer: str) -> str:
-    """What is written between a prompt and its answer: a space, or nothing."""
-    unspaced = _UNSPACED.match(prompt[-1:]) or (
-        _UNSPACED.match(answer) and _UNSPACED.search(prompt)
-    )
-    clings = _ELIDED.search(prompt) or _OPEN_END.search(prompt) or _CLINGING_START.match(answer)
-    return "" if unspaced or clings or not prompt else " "
+def joint(prompt: str, answer: str, typed: str | None = None) -> str:
+    """What is written between a prompt and its answer: a space, or nothing.
+
+    `typed` is what the user put between the prompt and a blank, if there is one.
+    """
+    if not prompt or typed == "" or prompt.endswith("\n") or _CLINGING_START.match(answer):
+        return ""
+    if is_unspaced(prompt[-1]) or (is_unspaced(answer) and _UNSPACED.search(prompt)):
+        return ""
+    return " " if typed or not _ends_open(prompt, answer) else ""
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether a text begins in a script that puts no spaces between words."""
+    return bool(_UNSPACED.match(text))
+
+
+def _ends_open(prompt: str, answer: str) -> bool:
+    if _CURRENCY_AT_END.search(prompt):
+        return answer[:1].isdigit() or not _AMOUNT_OR_FORMULA_AT_END.search(prompt)
+    return bool(_ELIDED.search(prompt) or _OPEN_END.search(prompt)) or _opens_quotation(prompt)
+
+
+def _opens_quotation(text: str) -> bool:
+    """Whether the last character does. » opens in German and closes in French: marks are paired."""
+    unclosed: list[int] = []
+    for place, mark in enumerate(text):
+        before, after = text[place - 1 : place], text[place + 1 : place + 2]
+        apostrophe = mark in "'’" and before.isalpha() and after.isalpha()
+        if unclosed and mark in _QUOTES[text[unclosed[-1]]] and not apostrophe:
+            unclosed.pop()
+        elif mark in _QUOTES:
+            ends_a_word = before.isalnum() and not is_unspaced(before)
+            # French and others put a space after an opening guillemet.
+            if not ends_a_word and (mark in "«‹" or not after.isspace()):
+                unclosed.append(place)
+    return unclosed[-1:] == [len(text) - 1]
 
 
 def word_choices(text: str) -> dict[str, Span]:
@@ -64,31 +121,31 @@ def word_choices(text: str) -> dict[str, Span]:
     choices = {}
     for start, end in words(text):
         word = text[start:end]
-        same = _occurrences(text, word)
+        same = occurrences(text, word)
         name = f"{word}#{same.index((start, end)) + 1}" if len(same) > 1 else word
         choices[name] = (start, end)
     return choices
 
 
-def find_word(text: str, word: str | int) -> Span:
+def find_word(text: str, word: str | int, role: str = "typed") -> Span:
     """A word or phrase by its text (its last occurrence, or `word#n`), or a word by its index."""
     if isinstance(word, int):
         found, index = words(text), word
     else:
         wanted = normalise(word)
-        found, index = _occurrences(text, wanted), -1
+        found, index = occurrences(text, wanted), -1
         if not found and (numbered := regex.fullmatch(r"(.+)#([1-9]\d*)", wanted)):
-            found, index = _occurrences(text, numbered[1]), int(numbered[2]) - 1
+            found, index = occurrences(text, numbered[1]), int(numbered[2]) - 1
     if not -len(found) <= index < len(found):
         listed = ", ".join(list(word_choices(text))[:30])
-        raise ExplorerError(f"The prompt has no word “{word}”. Its words are: {listed}.")
+        raise ExplorerError(f"The {role} prompt has no word “{word}”. Its words are: {listed}.")
     return found[index]
 
 
 def counterpart(text: str, word: str | int, other: str) -> str | None:
     """The other text's word in this one's place, if all before or after it is the same."""
-    text, other = normalise(text), normalise(other)
     try:
+        text, other = normalise(text), normalise(other)
         end = find_word(text, word)[1]
     except ExplorerError:
         return None
@@ -98,7 +155,7 @@ def counterpart(text: str, word: str | int, other: str) -> str | None:
     return by_end.get(len(other) - len(text[end:])) if other.endswith(text[end:]) else None
 
 
-def _occurrences(text: str, phrase: str) -> list[Span]:
+def occurrences(text: str, phrase: str) -> list[Span]:
     """Whole words if there are any; else parts of one, such as the noun in `l'Italie`."""
     found = [m.span() for m in regex.finditer(regex.escape(phrase), text)] if phrase else []
     edges = {edge for span in segments(text) for edge in span}

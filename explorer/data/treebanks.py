@@ -41,6 +41,13 @@ class Treebank:
         }
 
 
+@dataclass(frozen=True)
+class Sample:
+    sentences: list[Sentence]
+    capped: bool  # whether the treebank has more
+    withheld: int  # sentences that were passed over because they have no text
+
+
 def _read(paths: Iterable[Path]) -> tuple[tuple[str, str], ...]:
     once_each = {path.name.removesuffix(".gz"): path for path in paths}
     return tuple((name, read_text(path)) for name, path in once_each.items())
@@ -52,12 +59,22 @@ def pinned_languages(collection: str = "ud") -> list[str]:
 
 
 def pinned_language(language: str, collection: str = "ud") -> str | None:
-    """The pinned treebank's code for a language, whose script or standard form may differ."""
+    """The pinned treebank's code for a language.
+
+    A bare name such as "Serbian" takes the treebank's script. A script that is named must be it.
+    """
     wanted = languages.find(language)
     for code in pinned_languages(collection):
         same_text = wanted.flores and wanted.flores == languages.find(code).flores
-        if code[:3] == wanted.code[:3] or same_text:
+        if code == wanted.code or same_text:
             return code
+        if code[:3] == wanted.code[:3]:
+            if not languages.names_script(language):
+                return code
+            raise ExplorerError(
+                f"The pinned treebank is in {languages.name(code)}, which has another script than "
+                f"{wanted.name} ({wanted.code}). Choose {code}, or give other text."
+            )
     return None
 
 
@@ -108,20 +125,28 @@ def blocks(treebank: Treebank) -> list[tuple[str, str]]:
 
 
 @lru_cache(maxsize=4)
-def sample(treebank: Treebank) -> list[Sentence]:
+def sample(treebank: Treebank) -> Sample:
     """Whole sentences from the pooled files, up to the cap on words: always the same ones."""
     every = blocks(treebank)
-    chosen, words = {}, 0
+    chosen, words, withheld = {}, 0, 0
     # RandomState, whose stream numpy never changes.
     for number in np.random.RandomState(0).permutation(len(every)):
         sentence = conllu_files.parse(*every[number])
+        if sentence.withheld:
+            withheld += 1
+            continue
         words += len(sentence.words)
         if words > limits.TREEBANK_WORDS:
             break
         chosen[number] = sentence
+    if withheld and not chosen:
+        raise ExplorerError(
+            f"{treebank.name} has no text: its words are all “_”. Such a treebank's README says "
+            "how to put the licensed text back; or choose another."
+        )
     if not chosen:
         raise ExplorerError(f"{treebank.name} holds no sentences.")
-    return [chosen[number] for number in sorted(chosen)]
+    return Sample([chosen[n] for n in sorted(chosen)], words > limits.TREEBANK_WORDS, withheld)
 
 
 def _in_data_folder(collection: str, repository: str, file: str) -> Path | None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from explorer.data import decoding, languages, table_files
+from explorer.data import decoding, languages, sentence_files, table_files
 from explorer.data.table_files import Table, fault
-from explorer.data.text import normalise
 from explorer.errors import ExplorerError
 
 # Language codes that also head columns of row numbers and labels.
@@ -146,8 +145,7 @@ def _folder_texts(name: str, files: list[Path]) -> list[_Text]:
     texts = []
     for file in files:
         if not _NOT_A_TEXT.search(file.name) and (code := _file_language(file.name)):
-            lines = table_files.split_lines(decoding.read_text(file).rstrip(), file.name)
-            texts.append(_Text(file.name, code, [normalise(s) for s in lines if lines != [""]]))
+            texts.append(_Text(file.name, code, sentence_files.read(file)))
     texts = _one_per_language(texts, name)
     if len(texts) < 2:
         raise ExplorerError(

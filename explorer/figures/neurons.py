@@ -17,26 +17,29 @@ CORRELATES = {
 }
 
 
-def row_labels(found: Findings) -> dict[str, str]:
-    """A weak probe's language has a dagger."""
-    probes = found.tables["probes"]
-    return dict(
-        zip(probes["language"], probes["name"] + np.where(probes["weak"], " †", ""), strict=True)
-    )
+def sides_of(found: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The probes of the matrix's rows and of its columns, by language, each with its label.
+
+    A weak probe's label has a dagger.
+    """
+    probes = found.tables["probes"].set_index("language")
+    probes["label"] = probes["name"] + np.where(probes["weak"], " †", "")
+    sides = [rows for _, rows in probes.groupby("category", sort=False)]
+    return sides[0], sides[-1]
 
 
-def _order(found: Findings, order: str) -> list[str]:
+def _order(found: Findings, order: str) -> tuple[list[str], list[str]]:
+    """The rows' and the columns' labels. They come by family and genus."""
     require_choice("order", order, ("family", "clustering"))
-    codes = list(found.tables["probes"]["language"])  # by family and genus
-    if order == "clustering" and len(codes) > 2:
+    rows, columns = (list(side["label"]) for side in sides_of(found))
+    if order == "clustering" and len(rows) > 2 and len(found.values["categories"]) == 1:
         from scipy.cluster import hierarchy
 
         linkage = hierarchy.linkage(
             100.0 - found.table["percent"], "average", optimal_ordering=True
         )
-        codes = [codes[i] for i in hierarchy.leaves_list(linkage)]
-    labels = row_labels(found)
-    return [labels[code] for code in codes]
+        rows = columns = [rows[i] for i in hierarchy.leaves_list(linkage)]
+    return rows, columns
 
 
 def _references(found: Findings) -> list[str]:
@@ -47,25 +50,29 @@ def _references(found: Findings) -> list[str]:
         if found.values[key] is not None
     ]
     weak = " † Weak probe." if found.tables["probes"]["weak"].any() else ""
-    return [", ".join(known).capitalize() + ".", f"Orange square: significant.{weak}"]
+    null = " under the paper's null" * (found.values["protocol"] == "paper")
+    return [", ".join(known).capitalize() + ".", f"Orange square: significant{null}.{weak}"]
 
 
 def overlap(found: Findings, width: int, order: str = "family", clickable: bool = False) -> Spec:
-    table, labels = found.table, row_labels(found)
+    table, (first, second), categories = found.table, sides_of(found), found.values["categories"]
+    crossed = len(categories) > 1
     pairs = table[["shared", "p_holm"]].assign(
-        row=table["language_a"].map(labels),
-        column=table["language_b"].map(labels),
+        row=table["language_a"].map(first["label"]),
+        column=table["language_b"].map(second["label"]),
         value=table["percent"],
         marked=table["significant"],
     )
-    names = _order(found, order)
+    rows, columns = _order(found, order)
     colours = Colours("Neurons shared (%)", 0, max(10.0, float(table["percent"].max())), ".0f")
     spec = heatmaps.chart(
-        heatmaps.mirrored(pairs),
-        names,
-        names,
+        pairs if crossed else heatmaps.mirrored(pairs),
+        columns,
+        rows,
         colours,
         width,
+        x_title=categories[-1] if crossed else None,
+        y_title=categories[0] if crossed else None,
         hover=["shared", "p_holm"],
         clickable=clickable,
     )
@@ -73,9 +80,11 @@ def overlap(found: Findings, width: int, order: str = "family", clickable: bool 
 
 
 def transfer(found: Findings, width: int, order: str = "family") -> Spec:
-    table, labels = found.tables["transfer"], row_labels(found)
+    table, labels = found.tables["transfer"], sides_of(found)[0]["label"]
     if table.empty:
-        raise ExplorerError("Transfer is measured for the atlas's 50 neurons: set k to 50.")
+        raise ExplorerError(
+            "Transfer is measured for one category's 50 neurons: set k to 50, against no other."
+        )
     cells = pd.DataFrame(
         {
             "row": table["probe"].map(labels),
@@ -87,7 +96,7 @@ def transfer(found: Findings, width: int, order: str = "family") -> Spec:
     random = cells.assign(
         column="Random neurons", value=table["random"], marked=False
     ).drop_duplicates("row")
-    names = [name for name in _order(found, order) if name in set(cells["row"])]
+    names = [name for name in _order(found, order)[0] if name in set(cells["row"])]
     spec = heatmaps.chart(
         pd.concat([random, cells], ignore_index=True),
         ["Random neurons", *names],
@@ -97,7 +106,7 @@ def transfer(found: Findings, width: int, order: str = "family") -> Spec:
         x_title="Whose neurons",
         y_title="Whose probe and words",
     )
-    key = "Orange square: above 95% of random sets."
+    key = "Orange square: above 0, and above 95% of random sets."
     return spec | {"title": {"text": found.values["title"], "subtitle": key}}
 
 
@@ -234,7 +243,7 @@ def genus(found: Findings, width: int) -> Spec:
 
 
 def table_one(found: Findings, width: int) -> Spec:
-    title, key = "Pairs with a significant overlap", "Filled: ours. Hollow: the paper's."
+    title, key = "Pairs significant under the paper's null", "Filled: ours. Hollow: the paper's."
     return _dumbbells(found.table, "significant", "paper", title, key, width, ".0%")
 
 

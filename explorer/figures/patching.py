@@ -9,6 +9,7 @@ from explorer.figures.lines import Axes
 from explorer.figures.style import Spec, category, mark, quantity
 
 CONTROL_NAMES = {
+    "cue": "other words for the cue",
     "unrelated": "unrelated states",
     "random": "random directions",
     "permuted": "permuted coordinates",

@@ -11,6 +11,7 @@ from explorer.figures.findings import Findings
 from explorer.figures.heatmaps import Colours
 from explorer.figures.lines import Axes
 from explorer.figures.style import Spec, category, mark, quantity
+from explorer.models.depth import paired_layer
 
 MEASURES = {
     "matched": "Matched",
@@ -29,6 +30,15 @@ def at_layer(table: pd.DataFrame, layer: int | None) -> pd.DataFrame:
     if rows.empty:
         raise ExplorerError(f"There is no layer {layer}: the last is {table['layer'].max()}.")
     return rows
+
+
+def at_relative_layer(table: pd.DataFrame, layer: int | None) -> dict[str, pd.DataFrame]:
+    """For each model size, its rows at the same relative depth as `layer` of the deepest."""
+    depth, chosen = int(table["layer"].max()), int(at_layer(table, layer)["layer"].iloc[0])
+    return {
+        str(size): at_layer(rows, paired_layer(chosen, depth, int(rows["layer"].max())))
+        for size, rows in table.groupby("size", sort=False)
+    }
 
 
 def matrix(rows: pd.DataFrame, labels: Sequence[str], column: str = "matched") -> np.ndarray:
@@ -289,13 +299,12 @@ def links(found: Findings, width: int, sentence: int | None = None) -> Spec:
 
 
 def size_heatmaps(found: Findings, width: int, layer: int | None = None) -> Spec:
-    groups = list(found.table.groupby("size", sort=False))
+    depths = found.table.groupby("size")["layer"].max()
     across = _across(found, width, 2)
     panels = []
     for measure in ("matched", "shuffled"):
-        for size, table in groups:
-            rows = at_layer(table, None if layer is None else min(layer, table["layer"].max()))
-            title = f"{MEASURES[measure]}, {size}, layer {rows['layer'].iloc[0]}"
+        for size, rows in at_relative_layer(found.table, layer).items():
+            title = f"{MEASURES[measure]}, {size}, layer {rows['layer'].iloc[0]} of {depths[size]}"
             panels.append(_heatmap(found, rows, measure, width / across - 20, title, False))
     return style.arranged(panels, across)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 import transformers
@@ -17,6 +18,8 @@ from explorer.models.network import Network
 from explorer.models.tokenizer import Tokenizer
 
 _sizes: dict[str, int] = {}
+_tokenizers: WeakValueDictionary[str, Tokenizer] = WeakValueDictionary()
+_newest_tokenizer: list[Tokenizer] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +51,23 @@ def load(files: ModelFiles, untrained_seed: int | None = None) -> Model:
         parameters = module.num_parameters()
         module.config.use_cache = False
         network = Network(module.to(device.current()), causal, device.dtype())
-        tokenizer = Tokenizer(files.folder, causal)
     positions = getattr(config, "max_position_embeddings", None) or limits.PROMPT_TOKENS
     window = getattr(config, "sliding_window", None) or limits.PROMPT_TOKENS
     longest = min(positions - network.first_position, window, limits.PROMPT_TOKENS)
-    return Model(files, network, tokenizer, longest, parameters, predicts=not missing)
+    return Model(files, network, tokenizer(files), longest, parameters, predicts=not missing)
+
+
+def tokenizer(files: ModelFiles) -> Tokenizer:
+    """Shared with the loaded model. The newest is kept, since its model is often loaded next."""
+    if (found := _tokenizers.get(files.revision)) is None:
+        with _reading(files):
+            config = read_config(files)
+            found = Tokenizer(
+                files.folder, is_causal(config), getattr(config, "bos_token_id", None)
+            )
+        _tokenizers[files.revision] = found
+        _newest_tokenizer[:] = [found]
+    return found
 
 
 def load_module(files: ModelFiles) -> tuple[Any, list[str]]:

@@ -88,11 +88,6 @@ def word_reading(
     return Reading(tokens.ids, inside / inside.sum(axis=1, keepdims=True)), found
 
 
-def paired_layer(layer: int, depth: int, other_depth: int) -> int:
-    """The other model's layer at the same relative depth. Only layer 0 pairs with the embedding."""
-    return max(min(layer, 1), (2 * layer * other_depth + depth) // (2 * depth))
-
-
 def _bags(readings: Sequence[Reading], on: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """The readings' weights in the sparse form that `embedding_bag` takes."""
     tokens, counts, weights, first_row = [], [], [], 0

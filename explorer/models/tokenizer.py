@@ -56,14 +56,14 @@ def load_pretrained(folder: Path, **options: Any) -> Any:
 class Tokenizer:
     """Never changed once made, so threads can share it."""
 
-    def __init__(self, folder: Path, causal: bool) -> None:
+    def __init__(self, folder: Path, causal: bool, config_start: int | None = None) -> None:
+        """`config_start` is the start token that the model's config names."""
         pretrained = load_pretrained(folder)
         self._backend: tokenizers.Tokenizer = pretrained.backend_tokenizer
         self._backend.no_truncation()
         self._backend.no_padding()
         self._treat_specials_as_text(pretrained.all_special_tokens)
         self.mask_id: int | None = pretrained.mask_token_id
-        self.mask_text: str | None = str(pretrained.mask_token) if self.mask_id else None
         self.unknown_id: int | None = None
         if pretrained.unk_token_id not in (pretrained.bos_token_id, pretrained.eos_token_id):
             self.unknown_id = pretrained.unk_token_id
@@ -74,11 +74,15 @@ class Tokenizer:
         self._stock = special(sample.ids[: text[0]]), special(sample.ids[text[-1] + 1 :])
         self.opening, self.closing = self._stock
         if causal:
-            starts = [pretrained.bos_token_id, *self.opening.ids, pretrained.eos_token_id]
-            start = next((token for token in starts if token is not None), None)
-            if start is None:
-                raise ExplorerError("This model's tokenizer names no start token.")
-            self.opening, self.closing = special([start]), special([])
+            self.closing = special([])
+        if causal and not self.opening:
+            # The end token comes last: in a chat model's tokenizer it ends a turn, not a text.
+            starts = (pretrained.bos_token_id, config_start, pretrained.eos_token_id)
+            usable = [t for t in starts if t is not None and self._backend.id_to_token(t)]
+            if not usable:
+                raise ExplorerError("Neither this model nor its tokenizer names a start token.")
+            self.opening = special(usable[:1])
+        self.reads_line_breaks = self.bare("a\nb").ids != self.bare("a b").ids
 
     def encode(self, text: str, *, stock_specials: bool = False) -> Tokens:
         """A model's input. `stock_specials` gives the tokenizer's own special tokens."""

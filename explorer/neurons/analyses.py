@@ -46,7 +46,10 @@ def summarise(studies: list[Study], k: int, alpha: float) -> dict[str, pd.DataFr
             entries = study.of(category)
             if len(entries) < 2:
                 continue
-            pairs = overlap.pairs(entries, k, study.width, alpha)
+            pairs, calibrated = (
+                overlap.pairs(entries, entries, k, study.width, alpha, background)
+                for background in (None, overlap.background(study, [category]))
+            )
             percent, levels = pairs["percent"], overlap.references(study, entries, k)
             name = {"category": category, "encoder": catalogue.label(study.model)}
             published = PAPER_TABLE_1[category]
@@ -55,6 +58,7 @@ def summarise(studies: list[Study], k: int, alpha: float) -> dict[str, pd.DataFr
                 | {
                     "significant": pairs["significant"].mean(),
                     "paper": published[catalogue.ENCODERS.index(study.model)],
+                    "significant_default": calibrated["significant"].mean(),
                     "pairs": len(pairs),
                     "paper_pairs": published[-1],
                     "mean_percent": percent.mean(),

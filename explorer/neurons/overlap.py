@@ -1,10 +1,13 @@
 """How many of their top neurons languages share, and what to compare that with."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from explorer import stats
 from explorer.data import languages
+from explorer.neurons import null
 from explorer.neurons.atlas import Entry, Study, is_weak
 
 
@@ -29,17 +32,37 @@ def membership(neurons: list[list[int]], k: int, width: int) -> np.ndarray:
     return marks
 
 
-def pairs(entries: dict[str, Entry], k: int, width: int, alpha: float) -> pd.DataFrame:
-    """Each pair once, with its exact p and Holm's correction over these pairs."""
-    marks = membership([entry["neurons"] for entry in entries.values()], k, width)
-    a, b = np.triu_indices(len(entries), 1)
-    shared = (marks @ marks.T)[a, b].astype(int)
-    p = stats.overlap_p(shared, k, width)
-    rows, corrected = np.array(list(entries)), stats.holm(p)
+def pairs(
+    first: dict[str, Entry],
+    second: dict[str, Entry],
+    k: int,
+    width: int,
+    alpha: float,
+    background: list[list[int]] | None,
+) -> pd.DataFrame:
+    """Each two different languages, with p and Holm's correction over these pairs.
+
+    One category on both sides gives each pair once. `background` holds the neurons of unrelated
+    probes; without it, the null is the paper's.
+    """
+    rows, columns = np.array(list(first)), np.array(list(second))
+    marks = [
+        membership([e["neurons"] for e in side.values()], k, width) for side in (first, second)
+    ]
+    different = rows[:, None] != columns
+    a, b = np.nonzero(np.triu(different) if first is second else different)
+    shared = (marks[0] @ marks[1].T)[a, b].astype(int)
+    if background is None:
+        p = stats.overlap_p(shared, k, width)
+    else:
+        tails = null.tails(np.concatenate(marks), membership(background, k, width))
+        # Either probe may be the one that is held fixed. The larger p counts.
+        p = np.maximum(tails[a, shared], tails[len(rows) + b, shared])
+    corrected = stats.holm(p)
     return pd.DataFrame(
         {
             "language_a": rows[a],
-            "language_b": rows[b],
+            "language_b": columns[b],
             "shared": shared,
             "percent": 100 * shared / k,
             "p": p,
@@ -47,6 +70,12 @@ def pairs(entries: dict[str, Entry], k: int, width: int, alpha: float) -> pd.Dat
             "significant": corrected <= alpha,
         }
     )
+
+
+def background(study: Study, compared: Collection[str]) -> list[list[int]]:
+    """The neurons of the probes of all other categories, and of any probes of shuffled labels."""
+    others = [entry["neurons"] for entry in study.entries if entry["category"] not in compared]
+    return others + [e["control_neurons"] for e in study.entries if "control_neurons" in e]
 
 
 def references(study: Study, entries: dict[str, Entry], k: int) -> dict[str, float | None]:
@@ -80,6 +109,7 @@ def probes(study: Study, entries: dict[str, Entry], k: int) -> pd.DataFrame:
         rows.append(
             {
                 "language": row,
+                "category": entry["category"],
                 "name": languages.name(row),
                 "family": known.family if known else "",
                 "genus": known.genus if known else "",
@@ -101,7 +131,8 @@ def probes(study: Study, entries: dict[str, Entry], k: int) -> pd.DataFrame:
 def transfer(entries: dict[str, Entry]) -> pd.DataFrame:
     """Each language's probe, on its own test words, restricted to each language's neurons."""
     rows = [
-        (row, donor, nmi, entry["transfer_random"][0], nmi > entry["transfer_random"][1])
+        # Below 0, a probe is worse than guessing, however much worse random neurons are.
+        (row, donor, nmi, entry["transfer_random"][0], nmi > max(0, entry["transfer_random"][1]))
         for row, entry in entries.items()
         for donor, nmi in entry.get("transfer", {}).items()
         if donor in entries

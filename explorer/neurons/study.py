@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import torch
@@ -20,6 +21,8 @@ from explorer.neurons.splits import DEV, TEST, TRAIN, Task, make_task
 _RANDOM_ORDERS = 10
 _RANDOM_SETS = 99
 
+Second = Literal["other split", "control"] | None
+
 
 def run(
     files: ModelFiles,
@@ -29,21 +32,21 @@ def run(
     layer: int,
     k: int,
     seed: int,
-    control: bool = False,
+    second: Second = "other split",
     transfer: bool = False,
 ) -> Study:
-    """Each probe gets a second one: on shuffled labels with `control`, else on another split.
+    """Each probe gets a `second` one: on another split, on shuffled labels ("control"), or none.
 
     With `transfer`, each probe is also tried on the other treebanks' neurons.
     """
     described = {name: treebank.describe() for name, treebank in sources.items()}
     keys = {
         name: cache.key(
-            "probes", files.revision, about["sha256"], categories, layer, k, seed, control
+            "probes", files.revision, about["sha256"], categories, layer, k, seed, second
         )
         for name, about in described.items()
     }
-    work = partial(_probe_treebank, files, categories, layer, k, seed, control)
+    work = partial(_probe_treebank, files, categories, layer, k, seed, second)
     todo = [steps.Step(keys[name], partial(work, source)) for name, source in sources.items()]
     results = dict(zip(sources, steps.run(todo, f"Probing {files.label}"), strict=True))
     entries: list[Entry] = []
@@ -88,26 +91,27 @@ def _probe_treebank(
     layer: int,
     k: int,
     seed: int,
-    control: bool,
+    second: Second,
     treebank: Treebank,
 ) -> cache.Arrays:
-    sentences = treebanks.sample(treebank)
+    sample = treebanks.sample(treebank)
+    sentences = sample.sentences
     array, words = features.word_vectors(files, sentences, layer)
     vectors = torch.as_tensor(array, device=device.current())
     tasks: dict[tuple[str, str], Task] = {}
     for category in categories:
         if task := make_task(words, category, seed):
             tasks[category, "main"] = task
-            if control:
+            if second == "control":
                 tasks[category, "control"] = task.with_shuffled_labels(seed)
-            elif other := make_task(words, category, (seed + 1) % limits.SEED):
+            elif second and (other := make_task(words, category, (seed + 1) % limits.SEED)):
                 tasks[category, "other split"] = other
 
     entries: dict[str, Entry] = {}
     counts = {
         "sentences": len(sentences),
         "words": sum(len(sentence.words) for sentence in sentences),
-        "capped": len(sentences) < len(treebanks.blocks(treebank)),
+        "capped": sample.capped,
         "without_tokens": sum(bool(w.labels) for s in sentences for w in s.words) - len(words),
     }
     arrays = {"counts": cache.as_array(counts)}
@@ -119,6 +123,7 @@ def _probe_treebank(
             entries[category]["other_split"] = neurons
         elif role == "control":
             entries[category] |= _curves("control_", trained, *test, [neurons])
+            entries[category]["control_neurons"] = neurons
         else:
             orders = _random_sets(_RANDOM_ORDERS, k, vectors.shape[1], seed)
             entries[category] = {
@@ -130,6 +135,9 @@ def _probe_treebank(
                 **_curves("", trained, *test, [neurons]),
                 **_curves("random_", trained, *test, orders),
             }
+            if second == "control":
+                sets = _random_sets(_RANDOM_SETS, k, vectors.shape[1], seed)
+                entries[category]["random_sets"] = _rounded(_nmi_with(trained, *test, sets))
             arrays[f"{category} weight"] = trained.weight.cpu().numpy()
             arrays[f"{category} bias"] = trained.bias.cpu().numpy()
     return arrays | {"entries": cache.as_array(list(entries.values()))}
@@ -143,7 +151,7 @@ def _transfer(
     probes: cache.Arrays,
     neurons: dict[str, dict[str, list[int]]],
 ) -> cache.Arrays:
-    array, words = features.word_vectors(files, treebanks.sample(treebank), layer)
+    array, words = features.word_vectors(files, treebanks.sample(treebank).sentences, layer)
     on = device.current()
     vectors, scores = torch.as_tensor(array, device=on), {}
     for category, donors in neurons.items():
@@ -155,13 +163,18 @@ def _transfer(
         states, labels = _part(vectors, task, TEST)
         sets = list(donors.values())
         sets += _random_sets(_RANDOM_SETS, len(sets[0]), vectors.shape[1], seed)
-        logits = selection.logits_with(Probe(weight, bias), states, torch.tensor(sets, device=on))
-        theirs, random = selection.nmi(logits, labels).split([len(donors), _RANDOM_SETS])
+        nmi = _nmi_with(Probe(weight, bias), states, labels, sets)
+        theirs, random = nmi.split([len(donors), _RANDOM_SETS])
         scores[category] = {
             "transfer": dict(zip(donors, _rounded(theirs), strict=True)),
             "transfer_random": _rounded(torch.stack([random.mean(), random.quantile(0.95)])),
         }
     return {"scores": cache.as_array(scores)}
+
+
+def _nmi_with(trained: Probe, states: Tensor, labels: Tensor, sets: list[list[int]]) -> Tensor:
+    chosen = torch.tensor(sets, device=states.device)
+    return selection.nmi(selection.logits_with(trained, states, chosen), labels)
 
 
 def _part(vectors: Tensor, task: Task, split: int) -> tuple[Tensor, Tensor]:

@@ -45,6 +45,12 @@ class Patches:
     state: np.ndarray
     states: Tensor  # may be shared by many texts' patches, which then cost the device nothing
 
+    @classmethod
+    def none(cls, network: Network) -> "Patches":
+        empty = np.zeros(0, dtype=np.int64)
+        states = torch.zeros(0, network.width, device=network.device)
+        return cls(empty, empty, empty, empty, empty, empty, states)
+
     def subset(self, variants: np.ndarray) -> "Patches":
         """These variants, renumbered in the order given."""
         numbers = np.full(self.count, -1)

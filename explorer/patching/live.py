@@ -8,9 +8,10 @@ from torch import Tensor
 
 from explorer.errors import ExplorerError
 from explorer.models import states
+from explorer.models.depth import paired_layer
 from explorer.models.loading import Model
 from explorer.models.network import Site
-from explorer.models.states import Reading, paired_layer
+from explorer.models.states import Reading
 from explorer.patching import engine, prompts
 from explorer.patching.engine import Outcome, Patches
 from explorer.patching.prompts import Prompt, Question

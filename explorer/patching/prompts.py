@@ -1,6 +1,5 @@
 """Typed prompts and answers as tokens, checked."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 from explorer import limits
 from explorer.data import text as writing
 from explorer.errors import ExplorerError
+from explorer.models import coverage
 from explorer.models.loading import Model
 from explorer.models.rows import visibility
 from explorer.models.tokenizer import Tokens
@@ -23,6 +23,8 @@ class Prompt:
     tokens: Tokens
     position: int  # the token that is read or patched
     blank: int | None  # an encoder's mask token, if it has one
+    lead: str  # what comes before the answer: all of the text, or all before its blank
+    gap: str | None  # the white space typed before the blank, if there is a blank
 
 
 @dataclass(frozen=True)
@@ -41,35 +43,74 @@ class Question:
     parts: list[Part]
 
 
-def prompt(model: Model, typed: str, word: str | int | None, role: str) -> Prompt:
-    text = writing.normalise(typed)
+def prompt(model: Model, typed: str, word: str | int | writing.Span | None, role: str) -> Prompt:
+    """`word` is where to read or patch. Without it: the blank, or else the last token.
+
+    A causal model cannot see ahead, so its tokens end at the blank.
+    """
+    text = writing.normalise_prompt(typed)
     if len(text) > limits.PROMPT_CHARACTERS:
         raise _too_long(model, f"The {role} prompt has {len(text):,} characters")
-    tokenizer, blanks = model.tokenizer, _blanks(model, text)
+    tokenizer, blanks = model.tokenizer, writing.blanks(text)
     if len(blanks) > 1:
         raise ExplorerError(f"The {role} prompt has {len(blanks)} blanks. Keep one.")
-    if blanks and tokenizer.mask_id is not None:
-        start, end = blanks[0]
-        left = tokenizer.opening + tokenizer.bare(text[:start].rstrip())
-        right = tokenizer.continuation(text[:end], text[end:])
-        tokens = left + Tokens([tokenizer.mask_id], [blanks[0]]) + right + tokenizer.closing
-        blank = position = len(left)
-    else:
-        tokens, blank = tokenizer.encode(text), None
-        position = len(tokens) - len(tokenizer.closing) - 1
-    if position < len(tokenizer.opening):
+    span = word if word is None or isinstance(word, tuple) else writing.find_word(text, word, role)
+    start, end = blanks[0] if blanks else (len(text), len(text))
+    lead = writing.normalise_prompt(text[:start])
+    lead = lead if tokenizer.reads_line_breaks else lead.rstrip()
+    tokens, blank = tokenizer.opening + tokenizer.bare(lead), None
+    position = len(tokens) - 1
+    if blanks and not model.network.causal and tokenizer.mask_id is not None:
+        blank = position = len(tokens)
+        tokens += Tokens([tokenizer.mask_id], blanks) + tokenizer.continuation(
+            text[:end], text[end:]
+        )
+    elif blanks and (position < len(tokenizer.opening) or (span and span[1] > end)):
+        if role == "target" or span is None:
+            raise ExplorerError(
+                f"{model.label} reads from left to right, so it sees only what comes before the "
+                f"{role} prompt's blank. Move the blank to the end, or use an encoder."
+            )
+        tokens = tokenizer.opening + tokenizer.bare(text)
+    tokens += tokenizer.closing
+    if position < len(tokenizer.opening) and not blanks:
         raise ExplorerError(f"The {role} prompt is empty. Type some text.")
     if len(tokens) > model.max_tokens:
         raise _too_long(model, f"The {role} prompt has {len(tokens):,} tokens")
-    if word is not None:
-        try:
-            last = tokens.last_of(writing.find_word(text, word))
-        except ExplorerError as error:
-            raise ExplorerError(str(error).replace("The prompt", f"The {role} prompt", 1)) from None
+    if span is not None:
+        last = tokens.last_of(span)
         if last is None:
-            raise ExplorerError(f"{model.label} has no token for “{word}”. Choose another word.")
+            raise ExplorerError(
+                f"{model.label} has no token for “{text[slice(*span)]}”. Choose another word."
+            )
         position = last
-    return Prompt(text, tokens, position, blank)
+    return Prompt(text, tokens, position, blank, lead, text[len(lead) : start] if blanks else None)
+
+
+def remarks(model: Model, asked: Prompt, role: str) -> list[str]:
+    """Where the model reads something else than was typed. Too much of that is refused."""
+    start, end = asked.tokens.spans[asked.position]
+    if asked.tokens.ids[asked.position] == model.tokenizer.unknown_id:
+        unknown_remarks(model, asked.text[start:end], f"“{asked.text[start:end]}”")
+    typed = writing.without_blanks(asked.text)
+    notes = unknown_remarks(model, typed, f"the {role} prompt")
+    if "\n" in asked.text and not model.tokenizer.reads_line_breaks:
+        notes.append(f"{model.label} has no token for a line break, and reads it as a space.")
+    unread = typed[max(end for _, end in asked.tokens.spans) :]
+    if asked.gap is not None and asked.blank is None and writing.is_word(unread):
+        notes.append(
+            f"{model.label} reads from left to right, so it does not see “{unread.strip()}” after "
+            f"the {role} prompt's blank."
+        )
+    return notes
+
+
+def unknown_remarks(model: Model, text: str, what: str) -> list[str]:
+    """Letters decide here: in a short prompt, two unknown quotation marks would be a quarter."""
+    unknown = coverage.measure(model.tokenizer, [text])
+    if unknown.letters > coverage.MOST_UNKNOWN:
+        raise coverage.refusal(model.files, [text], "", what, unknown)
+    return coverage.remark(model.label, {what: unknown})
 
 
 def question(model: Model, typed: str, answers: Sequence[str], word: str | int | None) -> Question:
@@ -146,15 +187,10 @@ def _filled(asked: Prompt, answers: dict[int, list[int]]) -> Part:
 
 
 def _answer_ids(model: Model, asked: Prompt, answers: Sequence[str]) -> dict[str, list[int]]:
-    before, gap = asked.text, None
-    if asked.blank is not None:
-        typed = asked.text[: asked.tokens.spans[asked.blank][0]]
-        before = typed.rstrip()
-        gap = "" if typed == before else None  # no space was typed before the blank
     scored: dict[str, list[int]] = {}
     for answer in map(writing.normalise, answers):
-        joint = writing.joint(before, answer) if gap is None else gap
-        ids = model.tokenizer.continuation(before, joint + answer).ids if answer else []
+        joint = writing.joint(asked.lead, answer, asked.gap)
+        ids = model.tokenizer.continuation(asked.lead, joint + answer).ids if answer else []
         if not ids:
             raise ExplorerError("An answer is empty. Type it, or remove it.")
         if len(ids) > limits.ANSWER_TOKENS:
@@ -169,13 +205,6 @@ def _answer_ids(model: Model, asked: Prompt, answers: Sequence[str]) -> dict[str
             )
         scored[answer] = ids
     return scored
-
-
-def _blanks(model: Model, text: str) -> list[writing.Span]:
-    if model.network.causal:
-        return []
-    mask = model.tokenizer.mask_text or BLANK
-    return [match.span() for match in re.finditer(f"_{{3,}}|{re.escape(mask)}", text)]
 
 
 def _too_long(model: Model, size: str) -> ExplorerError:

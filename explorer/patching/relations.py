@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from explorer import cache, steps
+from explorer.data import text as writing
 from explorer.data.relations import Fact
 from explorer.errors import ExplorerError
 from explorer.models import store
@@ -102,7 +103,8 @@ def _step(
 ) -> cache.Arrays:
     """Log-probabilities [layer, donor, answer]. A fact is here a prompt and its subject."""
     bridge = Bridge(store.get(source), store.get(target), map)
-    ending = "" if bridge.target.network.causal else f" {prompts.BLANK}"
+    has_place = bridge.target.network.causal or writing.blanks(recipient[0])
+    ending = "" if has_place else f" {prompts.BLANK}"
     try:
         question = prompts.question(bridge.target, recipient[0] + ending, answers, recipient[1])
         read = [prompts.prompt(bridge.source, *donor, "source") for donor in donors]

@@ -13,8 +13,8 @@ from explorer.data import text as writing
 from explorer.errors import ExplorerError
 from explorer.lazy import lazy
 from explorer.models import device
+from explorer.models.depth import paired_layer
 from explorer.models.files import ModelFiles
-from explorer.models.states import paired_layer
 from explorer.similarity import alignment
 from explorer.similarity.alignment import Links, Words
 from explorer.similarity.vectors import Recipe, Vectors

@@ -4,6 +4,7 @@ import numpy as np
 
 SENTENCE_SHUFFLES = 199
 WORD_SHUFFLES = 19
+_SENTENCES_OF_LIKE_LENGTH = 8
 
 
 def shuffles(n: int, count: int, seed: int) -> np.ndarray:
@@ -24,9 +25,31 @@ def length_matched(lengths: np.ndarray, seed: int) -> np.ndarray:
 
 def length_matched_words(sentences: np.ndarray, seed: int) -> np.ndarray:
     """The same swap word by word, which keeps positions and each sentence's words together."""
-    _, starts, counts = np.unique(sentences, return_index=True, return_counts=True)
-    order = np.full(len(sentences), -1)
-    for own, other in enumerate(length_matched(counts, seed)):
+    counts = np.unique(sentences, return_counts=True)[1]
+    return _word_by_word(counts, length_matched(counts, seed))
+
+
+def sentence_shuffles_of_words(sentences: np.ndarray, seed: int) -> list[np.ndarray]:
+    """Whole sentences shuffled among those of like length: the null of the word-level test.
+
+    A sentence's words resemble each other in any two texts, so a shuffle of single words would
+    call unrelated texts alike.
+    """
+    counts, random = np.unique(sentences, return_counts=True)[1], np.random.default_rng(seed)
+    orders = []
+    for _ in range(WORD_SHUFFLES):
+        by_length = np.lexsort((random.random(len(counts)), counts))
+        groups = np.array_split(by_length, max(1, len(counts) // _SENTENCES_OF_LIKE_LENGTH))
+        order = np.empty_like(by_length)
+        order[by_length] = np.concatenate([random.permutation(group) for group in groups])
+        orders.append(_word_by_word(counts, order))
+    return orders
+
+
+def _word_by_word(counts: np.ndarray, sentence_order: np.ndarray) -> np.ndarray:
+    """Words that their partner sentence is too short for take the words that are left over."""
+    starts, order = counts.cumsum() - counts, np.full(counts.sum(), -1)
+    for own, other in enumerate(sentence_order):
         steps = np.arange(min(counts[own], counts[other]))
         order[starts[own] + steps] = starts[other] + steps
     unused = np.setdiff1d(np.arange(len(order)), order)

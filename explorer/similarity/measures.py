@@ -1,6 +1,7 @@
 """CKA, its controls and its intervals for every pair of sides and every layer."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import torch
@@ -73,7 +74,7 @@ def of_sentences(comparison: Comparison, matched_only: bool = False) -> Measures
             result["length_matched"][:, layer] = of_pairs(gram_cka.cka(kernels, swapped))
             left_out = gram_cka.leave_one_out(gram_cka.contributions(kernels))
             margin = stats.jackknife_margin(of_pairs(left_out))
-            result["low"][:, layer], result["high"][:, layer] = matched - margin, matched + margin
+            result["low"][:, layer], result["high"][:, layer] = interval(matched, margin)
     return _undefined_where_constant(result)
 
 
@@ -92,7 +93,8 @@ def of_words(comparison: Comparison, pair: tuple[int, int], links: Links, detail
     """For one pair. `detail` is "matched", "controls", or "full" for intervals and p-values too."""
     n, unbiased = len(links.sentence), not comparison.recipe.as_in_paper
     tested = detail == "full" and unbiased
-    orders = controls.shuffles(n, controls.WORD_SHUFFLES if tested else 1, comparison.seed)
+    shuffle = controls.shuffles(n, 1, comparison.seed)[0]
+    swaps = controls.sentence_shuffles_of_words(links.sentence, comparison.seed) if tested else []
     swap = controls.length_matched_words(links.sentence, comparison.seed)
     result = _empty(1, comparison.depth)
     result["n"][:] = n
@@ -111,17 +113,16 @@ def of_words(comparison: Comparison, pair: tuple[int, int], links: Links, detail
         found = {"matched": float(hsic(x, y) / scale)}
         if detail == "matched":
             return found
-        # The same shuffle with and without the test, so that a cell and its curve agree.
-        null = np.array([float(hsic(x, y.reordered(order)) / scale) for order in orders])
-        found["shuffled"] = null[0]
+        found["shuffled"] = float(hsic(x, y.reordered(shuffle)) / scale)
         if unbiased:
             found["length_matched"] = float(hsic(x, y.reordered(swap)) / scale)
         if tested:
             margin = word_margin(x, y, links.sentence)
-            found["low"], found["high"] = found["matched"] - margin, found["matched"] + margin
+            found["low"], found["high"] = interval(found["matched"], margin)
+            null = np.array([float(hsic(x, y.reordered(each)) / scale) for each in swaps])
             found["p"] = float(stats.rank_p(found["matched"], null))
         if detail == "full":
-            some = orders[0, :_WORDS_FOR_NEIGHBOURS]
+            some = shuffle[:_WORDS_FOR_NEIGHBOURS]
             marks = torch.stack(
                 [gram_cka.neighbours(gram_cka.gram(f.values[some])) for f in (x, y)]
             )
@@ -133,6 +134,13 @@ def of_words(comparison: Comparison, pair: tuple[int, int], links: Links, detail
         for column, value in at(layer).items():
             result[column][0, layer] = value
     return _undefined_where_constant(result)
+
+
+def interval(cka: Any, margin: Any) -> tuple[Any, Any]:
+    """True CKA lies from 0 to 1, so the interval ends there, or at an estimate that is below 0."""
+    return np.maximum(cka - margin, np.minimum(cka, 0)), np.minimum(
+        cka + margin, np.maximum(cka, 1)
+    )
 
 
 def word_margin(x: Features, y: Features, sentences: np.ndarray) -> float:

@@ -63,8 +63,9 @@ def show(
                 _pin_button(result, name, pin)
 
 
-def conclusion(result: Result, verdict: str | None = None) -> None:
-    text.prose(verdict or result.verdict, "verdict")
+def conclusion(result: Result, view: str | None = None, **options: Any) -> None:
+    """The verdict on the figure that these options draw, and the result's notes."""
+    text.prose(result.verdict_of(view, **options), "verdict")
     if result.notes:
         text.prose(" ".join(result.notes), "note")
 
@@ -73,7 +74,7 @@ def whole(result: Result | None, name: str, view: str | None = None, **options: 
     """A figure with its verdict, if there is a result."""
     if result:
         show(result, name, view, **options)
-        conclusion(result)
+        conclusion(result, view, **options)
 
 
 def _takes_clicks(spec: dict[str, Any]) -> bool:

@@ -11,7 +11,7 @@ import streamlit as st
 
 from explorer.ui import text
 
-LINK_VERSION = "1"
+LINK_VERSION = "2"
 LINKED = "values from a link"
 
 
@@ -31,8 +31,13 @@ class Inputs:
         self,
         defaults: Mapping[str, Any],
         opening: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None,
+        in_version_1: Mapping[str, Any] | None = None,
     ) -> None:
-        """`opening` gets what the link says, and gives defaults that depend on what can be had."""
+        """`opening` gets what the link says, and gives defaults that depend on what can be had.
+
+        `in_version_1` holds the inputs that links of that version lack, as they then were.
+        """
+        self._in_version_1 = in_version_1 or {}
         self._page = st.session_state["page"]
         self._defaults = defaults
         store = f"inputs of {self._page}"
@@ -137,14 +142,23 @@ class Inputs:
             st.multiselect, name, label, list(every), format_func=every.get, **options
         )
 
+    def tell_changes(self, labels: Mapping[str, str]) -> None:
+        """Names those of some folded-away inputs that are not at their default."""
+        changed = [label for name, label in labels.items() if self[name] != self._defaults[name]]
+        place = st.empty()  # always, or the widgets below would move
+        if changed:
+            with place:
+                text.prose(f"Set under More options: {', '.join(changed)}.", "note")
+
     def _within(self, name: str, choices: Mapping[Any, str]) -> None:
         if self.values[name] not in choices:
             default = self._defaults[name]
             self.values[name] = default if default in choices else next(iter(choices))
 
     def _from_link(self) -> tuple[dict[str, Any], list[str]]:
-        given, problems = {}, []
-        if st.query_params.get("v", LINK_VERSION) != LINK_VERSION:
+        version, problems = st.query_params.get("v", LINK_VERSION), []
+        given = dict(self._in_version_1) if version == "1" else {}
+        if version not in ("1", LINK_VERSION):
             problems.append("This link is from a newer version. Parts of it may be missed.")
         for name in self._defaults.keys() & st.query_params.keys():
             texts = st.query_params.get_all(name)

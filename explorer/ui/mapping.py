@@ -4,10 +4,12 @@ from typing import Any
 
 from explorer.api.maps import fit_map
 from explorer.api.result import Result
+from explorer.models import catalogue
 from explorer.ui import opening, running, text
 from explorer.ui.inputs import Inputs
 
-DEFAULTS = {"mapped": False, "map_corpus": "flores", "map_method": "procrustes"}
+DEFAULTS = {"mapped": False, "map_corpus": "flores", "map_method": "procrustes", "map_aligner": ""}
+IN_VERSION_1 = {"map_aligner": catalogue.MBERT}
 
 
 def switch(inputs: Inputs) -> None:
@@ -24,7 +26,13 @@ def fitted(inputs: Inputs) -> Result | None:
         role: (inputs[f"{role}_language"], inputs[f"{role}_model"]) for role in ("source", "target")
     }
     return running.long(
-        fit_map, "map", None, **sides, corpus=inputs["map_corpus"], method=inputs["map_method"]
+        fit_map,
+        "map",
+        None,
+        **sides,
+        corpus=inputs["map_corpus"],
+        method=inputs["map_method"],
+        aligner=inputs["map_aligner"] or None,
     )
 
 

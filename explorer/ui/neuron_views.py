@@ -1,12 +1,13 @@
 """The neurons page's views."""
 
+import pandas as pd
 import streamlit as st
 
 from explorer.api import atlas, neurons, probes
 from explorer.api.result import Result
 from explorer.data import languages, treebanks
 from explorer.data.unimorph import CATEGORIES
-from explorer.figures.neurons import row_labels
+from explorer.figures.neurons import sides_of
 from explorer.ui import figure, pickers, running, text
 from explorer.ui.figure import MAIN
 from explorer.ui.inputs import Inputs
@@ -20,8 +21,8 @@ _ANALYSES = {
 }
 _ABOUT = {
     "table_1": (
-        "The share of language pairs whose overlap is significant after Holm's correction, "
-        "beside the paper's Table 1."
+        "The share of language pairs whose overlap is significant under the paper's null, after "
+        "Holm's correction, beside the paper's Table 1."
     ),
     "distributions": (
         "The paper's Figures 1 and 5: how the overlap spreads over language pairs, for each "
@@ -54,7 +55,7 @@ def treebank_names() -> dict[str, str]:
 
 
 def matrix(inputs: Inputs, result: Result) -> None:
-    codes = {label: code for code, label in row_labels(result).items()}
+    codes = {label: code for side in sides_of(result) for code, label in side["label"].items()}
 
     def clicked(row: str, column: str) -> None:
         inputs.set(pair=[codes[row], codes[column]], neuron=-1)
@@ -67,32 +68,29 @@ def matrix(inputs: Inputs, result: Result) -> None:
 
 
 def _shared_neurons(inputs: Inputs, result: Result) -> None:
-    pair, rows = inputs["pair"], set(result.probes["language"])
-    if len(set(pair)) != 2 or not rows.issuperset(pair):
-        most = result.table.loc[result.table["shared"].idxmax()]
-        pair = [most["language_a"], most["language_b"]]
-    names = [languages.name(code) for code in pair]
-    cell = result.table[
-        result.table["language_a"].isin(pair) & result.table["language_b"].isin(pair)
-    ].iloc[0]
+    table, categories = result.table, result.categories
+    ends = list(zip(table["language_a"], table["language_b"], strict=True))
+    clicked = tuple(inputs["pair"])
+    if clicked not in ends and len(categories) == 1:
+        clicked = clicked[::-1]  # the table has one half of the matrix
+    cell = table.iloc[ends.index(clicked) if clicked in ends else int(table["shared"].argmax())]
+    both = [(cell["language_a"], categories[0]), (cell["language_b"], categories[-1])]
+    names = [languages.name(code) + f" {name}" * (len(categories) > 1) for code, name in both]
     st.subheader(text.plain(" and ".join(names)))
     text.prose(
-        f"They share {cell['shared']} neurons (p = {cell['p_holm']:.2g} after Holm). Click a cell "
-        "above for another pair, or a neuron below for its other uses."
+        f"They share {cell['shared']} neuron{'s' * int(cell['shared'] != 1)} (p = "
+        f"{cell['p_holm']:.2g} after Holm). Click a cell above for another pair, or a neuron below "
+        "for its other uses."
     )
-    ranks = (
-        result.ranks[result.ranks["language"].isin(pair)]
-        .pivot(index="neuron", columns="language", values="rank")
-        .dropna()
-        .astype(int)
-    )
-    ranks = ranks[pair].set_axis([f"rank in {name}" for name in names], axis=1)
+    by_probe = dict(list(result.ranks.set_index("neuron").groupby(["language", "category"])))
+    columns = {f"rank in {n}": by_probe[p]["rank"] for n, p in zip(names, both, strict=True)}
+    ranks = pd.concat(columns, axis=1, join="inner")
     ranks = ranks.loc[ranks.sum(axis=1).sort_values().index].reset_index()
     if ranks.empty:
         return
     left, right = st.columns(2)
     with left:
-        key = f"neurons-{'-'.join(pair)}-{len(ranks)}"
+        key = f"neurons-{'-'.join(names)}-{len(ranks)}"
 
         def chosen() -> None:
             for row, _ in st.session_state[key]["selection"]["cells"]:
@@ -105,20 +103,21 @@ def _shared_neurons(inputs: Inputs, result: Result) -> None:
         else int(ranks["neuron"].iloc[0])
     )
     with right:
-        _uses(inputs, result, neuron)
-    pinned = [code for code in pair if code in treebanks.pinned_languages()]
+        _uses(result, neuron)
+    pinned = [(code, category) for code, category in both if code in treebanks.pinned_languages()]
     if pinned and inputs.toggle(
         "classes",
         f"Show the values of neuron {neuron} for each class",
         help="This runs the model on the treebanks.",
     ):
-        for code in pinned:
-            arguments = {name: result.settings[name] for name in ("category", "model", "layer")}
+        for code, category in pinned:
+            arguments = {name: result.settings[name] for name in ("model", "layer")}
             figure.whole(
                 running.long(
                     probes.neuron_values,
                     f"values-{code}",
                     treebank=code,
+                    category=category,
                     neuron=neuron,
                     **arguments,
                 ),
@@ -126,17 +125,13 @@ def _shared_neurons(inputs: Inputs, result: Result) -> None:
             )
 
 
-def _uses(inputs: Inputs, result: Result, neuron: int) -> None:
+def _uses(result: Result, neuron: int) -> None:
     model, k = result.settings["model"], result.settings["k"]
     study = neurons.shipped_study(model)
     if study and result.settings["layer"] in (None, study.layer):
         uses = neurons.neuron_uses(model, neuron, k)
     else:
-        uses = (
-            result.ranks.query("neuron == @neuron")
-            .drop(columns="neuron")
-            .assign(category=inputs["category"])
-        )
+        uses = result.ranks.query("neuron == @neuron").drop(columns="neuron")
     text.prose(f"Neuron {neuron} is among the top {k} of {len(uses)} probes:")
     text.table(uses.assign(language=uses["language"].map(languages.name)), height=255)
 
@@ -146,15 +141,7 @@ def transfer(inputs: Inputs, result: Result) -> None:
         "How well does each language's probe do when it may use only another language's 50 "
         "neurons? The colour is its NMI; the first column is the control, 50 random neurons."
     )
-    figure.show(result, "transfer", "transfer", order=inputs["order"], table="transfer")
-    foreign = result.transfer.query("probe != neurons")
-    if len(foreign):
-        text.prose(
-            f"Another language's neurons give a median NMI of {foreign['nmi'].median():.2f}, "
-            f"against {foreign['random'].median():.2f} for random ones. They beat 95% of random "
-            f"sets in {foreign['above_random'].mean():.0%} of the pairs.",
-            "verdict",
-        )
+    figure.whole(result, "transfer", "transfer", order=inputs["order"], table="transfer")
 
 
 def analyses(inputs: Inputs) -> None:

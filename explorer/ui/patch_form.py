@@ -9,14 +9,19 @@ import streamlit as st
 from explorer import limits
 from explorer.api import examples, patch_setup
 from explorer.data import text as writing
+from explorer.errors import ExplorerError
 from explorer.ui import mapping, opening, pickers, text
 from explorer.ui.inputs import Inputs
+from explorer.verdicts import FEWEST_DRAWS
 
 _BLANK = mapping.DEFAULTS | {
     "source_word": "",
     "target_word": "",
     "mode": "add",
     "strength": 1.0,
+    "cue": [],
+    "control": "cue",
+    "alternatives": "",
     "contrast": "",
     "site": "residual",
     "span": 1,
@@ -26,7 +31,18 @@ _BLANK = mapping.DEFAULTS | {
     "seed": 0,
     "layer": 0,
 }
-_EXTRA_CONTROLS = 19
+_FOLDED_AWAY = {
+    "control": "unrelated states as the control",
+    "alternatives": "your own words for the cue",
+    "controls": "the number of controls",
+    "contrast": "a contrast prompt",
+    "random": "random directions",
+    "permuted": "permuted coordinates",
+    "site": "the site",
+    "span": "layers in a row",
+    "seed": "the seed",
+}
+_MOST_CLICKABLE_WORDS = 60
 
 
 def values_of(example: Mapping[str, Any]) -> dict[str, Any]:
@@ -38,12 +54,16 @@ def written_answers(answers: list[str]) -> str:
 
 
 _PAPER, _FALLBACK, *_OTHERS = map(values_of, examples.PATCHES.values())
-DEFAULTS = _PAPER | {"more": "none", "prompts": ""}
+DEFAULTS = _PAPER | {"more": "none", "tested": False, "prompts": ""}
 
 
 def restore() -> Inputs:
     unmapped = [values for values in _OTHERS if not values["mapped"]]
-    return Inputs(DEFAULTS, lambda linked: opening.models(linked, _PAPER, _FALLBACK, *unmapped))
+    return Inputs(
+        DEFAULTS,
+        lambda linked: opening.models(linked, _PAPER, _FALLBACK, *unmapped),
+        mapping.IN_VERSION_1 | {"control": "unrelated", "cue": []},
+    )
 
 
 def draw(inputs: Inputs) -> dict[str, Any]:
@@ -52,7 +72,9 @@ def draw(inputs: Inputs) -> dict[str, Any]:
     for role in ("source", "target"):
         pickers.side(inputs, role)
         prompt = inputs.text(f"{role}_prompt", f"{role.title()} prompt", help=_HINTS[role])
-        _drop_vanished_word(inputs, role, prompt)
+        _follow_edits(inputs, role, prompt)
+        if role == "source":
+            _cue(inputs, prompt)
     inputs.text(
         "answers",
         "Answers",
@@ -79,21 +101,15 @@ def draw(inputs: Inputs) -> dict[str, Any]:
         )
     mapping.switch(inputs)
     with st.expander("More options"):
+        inputs.select("control", "Control", patch_setup.CONTROLS, help=_HINTS["control"])
+        inputs.text(
+            "alternatives",
+            "Your own words for the cue",
+            help=f"Separated by commas. A verdict needs {FEWEST_DRAWS}.",
+            disabled=inputs["control"] != "cue",
+        )
+        inputs.number("controls", "Number of controls", 0, limits.CONTROLS)
         inputs.text("contrast", "Contrast prompt", help=text.GLOSSARY["contrast prompt"])
-        inputs.select(
-            "site",
-            "Site",
-            patch_setup.SITES,
-            help=f"Residual stream: {text.GLOSSARY['residual stream']}",
-        )
-        inputs.number("span", "Layers patched in a row", 1, 64)
-        inputs.number(
-            "controls",
-            "Unrelated states",
-            0,
-            limits.CONTROLS,
-            help=text.GLOSSARY["unrelated states"],
-        )
         inputs.toggle("random", "Random directions too", help=text.GLOSSARY["random directions"])
         inputs.toggle(
             "permuted",
@@ -103,16 +119,24 @@ def draw(inputs: Inputs) -> dict[str, Any]:
                 "shared origin of the weights would give."
             ),
         )
+        inputs.select(
+            "site",
+            "Site",
+            patch_setup.SITES,
+            help=f"Residual stream: {text.GLOSSARY['residual stream']}",
+        )
+        inputs.number("span", "Layers patched in a row", 1, 64)
         pickers.map_options(inputs)
         pickers.seed(inputs)
-    typed = inputs["answers"]
-    answers = typed.split("|") if "|" in typed else re.split(r"[,，、،]", typed)
+    inputs.tell_changes(_FOLDED_AWAY)
     names = (
         "source_model source_prompt target_model target_prompt mode strength source_language "
-        "seed site span"
+        "seed site span control"
     )
     return inputs.pick(*names.split()) | {
-        "answers": [answer.strip() for answer in answers if answer.strip()],
+        "answers": _listed(inputs["answers"]),
+        "cue": inputs["cue"] or None,
+        "alternatives": _listed(inputs["alternatives"]) if inputs["control"] == "cue" else [],
         "source_word": inputs["source_word"] or None,
         "target_word": inputs["target_word"] or None,
     }
@@ -122,23 +146,55 @@ def controls(inputs: Inputs) -> dict[str, Any]:
     return {
         "controls": inputs["controls"],
         "contrast": inputs["contrast"].strip() or None,
-        "random": _EXTRA_CONTROLS * inputs["random"],
-        "permuted": _EXTRA_CONTROLS * inputs["permuted"],
+        "random": FEWEST_DRAWS * inputs["random"],
+        "permuted": FEWEST_DRAWS * inputs["permuted"],
     }
 
 
 _HINTS = {
     "source": "The hidden state is read from this text.",
-    "target": "The patch goes into this text. For an encoder, put ___ where the answer goes.",
+    "target": "The patch goes into this text. ___ marks the answer's place; an encoder needs it.",
+    "cue": (
+        "The controls put other words in its place. If you choose none, it is the word that is "
+        "read, or else the words that the target prompt lacks."
+    ),
+    "control": "Unrelated states are easier to beat: a source with the wrong concept can.",
 }
 
 
-def _drop_vanished_word(inputs: Inputs, role: str, prompt: str) -> None:
-    """When the chosen word is typed over, the choice moves to the word now in its place."""
-    word, before = inputs[f"{role}_word"], st.session_state.get(f"last {role} prompt", prompt)
+def _listed(typed: str) -> list[str]:
+    items = typed.split("|") if "|" in typed else re.split(r"[,，、،]", typed)
+    return [item.strip() for item in items if item.strip()]
+
+
+def _cue(inputs: Inputs, prompt: str) -> None:
+    words = list(dict.fromkeys([*writing.word_choices(prompt.strip()[:2000]), *inputs["cue"]]))
+    label = "Cue: the words that should carry the answer"
+    shared: dict[str, Any] = {"help": _HINTS["cue"], "disabled": inputs["control"] != "cue"}
+    if len(words) > _MOST_CLICKABLE_WORDS:
+        inputs.widget(st.multiselect, "cue", label, words, **shared)
+    else:
+        shared |= {"selection_mode": "multi", "format_func": text.plain}
+        inputs.widget(st.pills, "cue", label, words, **shared)
+
+
+def _follow_edits(inputs: Inputs, role: str, prompt: str) -> None:
+    """When a chosen word is typed over, the choice moves to the word now in its place."""
+    before = st.session_state.get(f"last {role} prompt", prompt)
     st.session_state[f"last {role} prompt"] = prompt
-    if word and word.rsplit("#", 1)[0] not in prompt:
-        inputs.set(**{f"{role}_word": writing.counterpart(before, word, prompt) or ""})
+
+    def followed(word: str) -> str:
+        try:
+            writing.find_word(writing.normalise(prompt), word)
+        except ExplorerError:
+            return writing.counterpart(before, word, prompt) or ""
+        return word
+
+    if word := inputs[f"{role}_word"]:
+        inputs.set(**{f"{role}_word": followed(word)})
+    if role == "source":
+        cue = list(dict.fromkeys(map(followed, inputs["cue"])))
+        inputs.set(cue=cue if all(cue) else [])  # a part of the old cue would be a hidden choice
 
 
 def _example_menu(inputs: Inputs) -> None:

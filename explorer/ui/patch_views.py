@@ -2,11 +2,15 @@
 
 from typing import Any
 
-from explorer.api import lens, patch_views, weights
+import streamlit as st
+
+from explorer.api import lens, patch_many, patch_views, weights
 from explorer.api.result import Result
 from explorer.ui import figure, pickers, running, text
 from explorer.ui.inputs import Inputs
+from explorer.verdicts import FEWEST_DRAWS
 
+_CONTROLS_SHOWN = 3
 _VIEWS = {
     "none": "None",
     "effect": "Effect",
@@ -33,12 +37,29 @@ _ABOUT = {
 }
 
 
+def controls(result: Result) -> None:
+    """The cue that was tested and a few of its controls, so that a wrong cue is noticed."""
+    if "control_prompts" not in result.tables:
+        return
+    if result.cue is None:
+        st.info("For a verdict, click the word that should carry the answer, under Cue.")
+    cue = ", ".join(f"“{word}”" for word in dict.fromkeys(result.cue or ())) or "the whole prompt"
+    shown = ", ".join(f"“{prompt}”" for prompt in result.control_prompts["text"][:_CONTROLS_SHOWN])
+    text.prose(f"Cue: {cue}. Its controls read like {shown}.", "note")
+
+
 def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) -> None:
     view = inputs.buttons("more", "More views", _VIEWS)
     inputs.remember()
     if view == "none":
         return
     text.prose(_ABOUT[view])
+    if view in (*patch_views.GRIDS, "heads"):
+        label = f"Test it with {FEWEST_DRAWS} controls, which takes three times as long"
+        arguments = arguments | (
+            {"controls": FEWEST_DRAWS} if inputs.toggle("tested", label) else {}
+        )
+        inputs.remember()
     if view == "effect":
         figure.show(result, "effect", "effect")
     elif view in patch_views.GRIDS:
@@ -64,8 +85,8 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
 
 def _many(inputs: Inputs, arguments: dict[str, Any]) -> None:
     hint = (
-        "Columns: source_prompt, target_prompt, answers (separated by |); optionally source_word "
-        "and target_word."
+        "Columns: source_prompt, target_prompt, answers (separated by |); optionally "
+        "source_word, target_word, cue and source_language."
     )
     pickers.upload(
         "prompts", "Table of prompts", lambda kept: inputs.set(prompts=kept), hint, pickers.TABLES
@@ -76,10 +97,10 @@ def _many(inputs: Inputs, arguments: dict[str, Any]) -> None:
     shared = {
         name: v
         for name, v in arguments.items()
-        if not name.endswith(("_prompt", "_word", "answers"))
+        if not name.endswith(("_prompt", "_word", "answers", "cue", "alternatives"))
     }
     result = running.long(
-        patch_views.patch_many, "more", **shared, **inputs.pick("prompts", "controls")
+        patch_many.patch_many, "more", **shared, **inputs.pick("prompts", "controls")
     )
     figure.whole(result, "many")
     if result:

@@ -154,6 +154,14 @@ def map_options(inputs: Inputs) -> None:
         methods,
         help=f"Procrustes: {text.GLOSSARY['Procrustes']} Ridge: {text.GLOSSARY['ridge']}",
     )
+    aligner(inputs, "map_aligner")
+
+
+def aligner(inputs: Inputs, name: str) -> None:
+    offered = model_names(None) if settings.hosted_models() else catalogue.ENCODERS
+    choices = {"": "One that reads every side"} | {n: catalogue.label(n) for n in offered}
+    hint = "The encoder that links each word to its translation. Type any hub name or folder."
+    data(inputs, name, "Word aligner", choices, hint)
 
 
 def seed(inputs: Inputs) -> int:

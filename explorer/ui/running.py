@@ -192,7 +192,7 @@ def _confirmed(name: str, arguments: dict[str, Any]) -> bool:
     ]
     names = {
         item for value in named for item in (value if isinstance(value, list) else [value])
-    } - _trusted
+    } - {None, *_trusted}
     foreign = {
         n
         for n in names

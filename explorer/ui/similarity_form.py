@@ -25,6 +25,7 @@ DEFAULTS = _GOLDFISH | {
     "n": 200,
     "pooling": "mean",
     "alignment": "argmax",
+    "aligner": "",
     "untrained": False,
     "seed": 0,
     "layer": 999,  # the last
@@ -34,12 +35,21 @@ DEFAULTS = _GOLDFISH | {
     "sizes": ["100mb", "1000mb"],
     "row": 0,
 }
+_FOLDED_AWAY = {
+    "n": "the number of sentences",
+    "pooling": "pooling",
+    "alignment": "word alignment",
+    "aligner": "the word aligner",
+    "untrained": "untrained models",
+    "seed": "the seed",
+}
 
 
 def restore() -> Inputs:
     return Inputs(
         DEFAULTS,
         lambda linked: {**opening.models(linked, _GOLDFISH, *_FALLBACKS), **opening.corpus(linked)},
+        {"aligner": catalogue.MBERT},
     )
 
 
@@ -115,6 +125,7 @@ def draw(inputs: Inputs) -> dict[str, Any]:
                 "every subword."
             )
             inputs.select("alignment", "Word alignment", rules, help=hint, disabled=level != "word")
+            pickers.aligner(inputs, "aligner")
             inputs.toggle("untrained", "Untrained models too", help=text.GLOSSARY["untrained"])
             pickers.seed(inputs)
         with st.popover("Upload a corpus"):
@@ -126,9 +137,10 @@ def draw(inputs: Inputs) -> dict[str, Any]:
                 "corpus", "Parallel text", lambda kept: inputs.set(corpus=kept), hint, several=True
             )
             text.prose(hint, "note")
+    inputs.tell_changes(_FOLDED_AWAY)
     return inputs.pick(
         "corpus", "level", "n", "pooling", "protocol", "seed", "alignment", "untrained"
-    ) | {"sides": sides}
+    ) | {"sides": sides, "aligner": inputs["aligner"] or None}
 
 
 def _model_for_all(inputs: Inputs, sides: list[tuple[str, str]]) -> None:

@@ -6,11 +6,10 @@ from typing import Any
 import streamlit as st
 
 from explorer.api import similarity
-from explorer.api.cka_findings import verdict
 from explorer.api.compare import compare
 from explorer.api.result import Result
-from explorer.figures.similarity import pair_rows
 from explorer.models import catalogue
+from explorer.models.depth import paired_layer
 from explorer.ui import figure, running, text
 from explorer.ui.figure import HALF, WIDE
 from explorer.ui.inputs import Inputs
@@ -41,7 +40,7 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
             with column:
                 figure.show(result, name, name, width=HALF, layer=layer)
     elif view == "sizes":
-        _sizes(inputs, arguments, layer)
+        _sizes(inputs, arguments, layer, int(result.table["layer"].max()))
     elif view == "curves":
         _curves(arguments | {"pair": _pair(inputs, result.labels)}, result, layer)
     else:
@@ -91,7 +90,7 @@ def _curves(arguments: dict[str, Any], result: Result, layer: int) -> None:
         figure.show(found, "curves", "curves", width=HALF, pair=labels, pin=alone)
     with right:
         figure.show(found, "neighbours", "neighbours", width=HALF, pair=labels)
-    text.prose(verdict(pair_rows(found, labels), layer), "verdict")
+    text.prose(found.verdict_of("curves", pair=labels, layer=layer), "verdict")
     text.prose("Mutual nearest neighbours are a second measure, of local structure only.", "note")
     figure.pinned(found)
 
@@ -145,7 +144,7 @@ def _sentences(detail: Result, layer: int) -> None:
     figure.export_button(detail, "sentences", None, "agreement", {})
 
 
-def _sizes(inputs: Inputs, arguments: dict[str, Any], layer: int) -> None:
+def _sizes(inputs: Inputs, arguments: dict[str, Any], layer: int, depth: int) -> None:
     names = {size: catalogue.GOLDFISH_SIZES[size] for size in similarity.SIZES}
     sizes = inputs.several("sizes", "Goldfish models trained on", names)
     shared = {
@@ -155,5 +154,6 @@ def _sizes(inputs: Inputs, arguments: dict[str, Any], layer: int) -> None:
     if result := running.long(
         similarity.cka_sizes, "sizes", languages=codes, sizes=sizes, **shared
     ):
-        figure.show(result, "size-heatmaps", width=WIDE, layer=layer)
+        layer = paired_layer(layer, depth, int(result.table["layer"].max()))
+        figure.whole(result, "size-heatmaps", width=WIDE, layer=layer)
         figure.whole(result, "size-curve", "by_size", table="by_size")

@@ -8,7 +8,7 @@ import streamlit as st
 from explorer.api.result import Result
 from explorer.api.sweep import as_patch
 from explorer.figures.experiments import SWEEP_NAMES
-from explorer.ui import figure, page, patch_form, running, text
+from explorer.ui import figure, mapping, page, patch_form, running, text
 from explorer.ui.inputs import Inputs, as_query
 
 _VIEWS = {"bands": "Early, middle, late", "layers": "Every layer", "items": "Largest and smallest"}
@@ -43,7 +43,7 @@ def draw(inputs: Inputs, result: Result) -> None:
 
 def _item_link(inputs: Inputs, result: Result, number: int) -> None:
     item: pd.Series[Any] = result.items.loc[number]
-    shared = inputs.pick("target_language", "mapped", "map_corpus", "map_method")
+    shared = inputs.pick("target_language", *mapping.DEFAULTS)
     st.page_link(
         page.PAGES["Patching"],
         label=text.plain(

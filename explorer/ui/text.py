@@ -16,9 +16,10 @@ GLOSSARY = {
     "chance": "What random choices would give.",
     "CKA": "Centred kernel alignment: 1 if two sets of vectors are arranged alike, 0 if unrelated.",
     "contrast prompt": (
-        "The source prompt with another concept: it shows that the effect is the concept's."
+        "The source prompt with another concept, as a curve of its own. The patch must beat it."
     ),
     "control": "The same measurement where there should be no effect.",
+    "cue": "The words of the source prompt that should carry the answer.",
     "effect": "The smaller of the first answer's two gains: in log-probability and in log-odds.",
     "encoder": "A model that reads a whole sentence and fills in blanks, such as mBERT.",
     "floor": "The overlap with another category in another language: the least to expect.",
@@ -46,6 +47,7 @@ GLOSSARY = {
     ),
     "neuron": "One coordinate of the hidden state.",
     "NMI": "Normalised mutual information: 1 for a perfect probe, 0 for one that knows nothing.",
+    "null": "What a test takes the result to be like if there is nothing to find.",
     "p": "How often the control alone would give a result this large.",
     "patch": "Writing one prompt's hidden state into a model that is reading another.",
     "pooling": "How a sentence's token vectors become one vector.",

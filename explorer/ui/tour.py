@@ -58,7 +58,11 @@ def _traps(inputs: Inputs) -> None:
 
 def _patch(inputs: Inputs) -> None:
     word = inputs["country"].strip()
-    source = {"source_prompt": f"The capital of {word} is the city of", "source_word": word}
+    source = {
+        "source_prompt": f"The capital of {word} is the city of",
+        "source_word": word,
+        "cue": [word],
+    }
     if result := running.now(patch, "step", **TOUR["patch"] | source):
         text.tokens(result.tokens)
         figure.whole(result, "step", "shares")
@@ -126,8 +130,8 @@ STEPS = {
         (
             "Similar is not yet the same. A patch tests cause: GPT-2 reads about France, but at "
             "one layer the state of “France” is replaced by another country's.",
-            "Any damage can move an answer. So 39 unrelated states are patched in too, and the "
-            "real one must beat that control.",
+            "Any damage can move an answer. So the control puts 39 other words in the country's "
+            "place, and the real one must beat them.",
         ),
         "type a word that has nothing to do with Rome, such as Japan or cheese.",
         lambda inputs: inputs.text("country", "The capital of … is the city of"),
@@ -150,7 +154,8 @@ STEPS = {
         (
             "For each language, a probe picks the 50 of mBERT's 768 neurons that tell most about "
             "a grammatical category.",
-            "Two random picks would share 6.5% by chance. Related languages share far more, "
+            "Two random picks would share 6.5% by chance, and a pair is marked when it shares more "
+            "than probes of other categories would. Related languages share far more, "
             "though less than the ceiling: one language against itself on other words.",
         ),
         "change the category. Do the blocks of related languages stay?",

@@ -1,0 +1,86 @@
+"""The words that take a cue's place in the controls: like it in script, length and case."""
+
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+import regex
+
+from explorer.data import corpora, languages
+from explorer.data import text as writing
+from explorer.data.cues import Cue
+from explorer.errors import ExplorerError
+
+_UNICODE_SCRIPTS = {
+    "Hans": ("Han",),
+    "Hant": ("Han",),
+    "Jpan": ("Han", "Hiragana", "Katakana"),
+}
+_NUMBERS = tuple(map(str, range(2100)))
+# In letters of length: what a change of case counts for, and how far chance may move a word up.
+_RECASING, _LEEWAY = 2, 3
+
+
+def language_for(cue: Cue, given: str | None) -> str | None:
+    """Whose words to use: the given language's, unless the cue is in another script."""
+    word = next((word for word in cue.words if any(map(str.isalpha, word))), None)
+    if word is None or (given and _writes(given, word)):
+        return given or languages.PAPER_LANGUAGES[0]
+    at_hand = [code for code in languages.PAPER_LANGUAGES if _writes(code, word)]
+    if at_hand:
+        telling = cue.words + [cue.prompt[slice(*span)] for span in writing.words(cue.prompt)]
+        return max(at_hand, key=lambda code: sum(w in _starter_words(code) for w in telling))
+    in_flores = [e for e in languages.known().values() if e.flores and _writes(e.code, word)]
+    return max(in_flores, key=lambda e: float(e.cc100_gib or 0)).code if in_flores else None
+
+
+@lru_cache(maxsize=16)
+def vocabulary(sentences: tuple[str, ...]) -> list[str]:
+    every = (text[slice(*span)] for text in sentences for span in writing.words(text))
+    return [word for word in dict.fromkeys(every) if regex.fullmatch(r"[\p{L}\p{M}]+", word)]
+
+
+def draw(
+    cue: Cue, words: Sequence[str], count: int, avoided: Collection[str], seed: int
+) -> list[list[str]]:
+    """For each control, a filler for each of the cue's spans. A repeated word gets one filler."""
+    random = np.random.default_rng(seed)
+    shunned = {word.lower() for word in (*avoided, *cue.words)}
+    drawn = {
+        word: _like(word, _NUMBERS if word.isdecimal() else words, count, shunned, random)
+        for word in dict.fromkeys(cue.words)
+    }
+    return [[drawn[word][number] for word in cue.words] for number in range(count)]
+
+
+def _like(
+    word: str, words: Sequence[str], count: int, shunned: set[str], random: np.random.Generator
+) -> list[str]:
+    distances: dict[str, int] = {}
+    for other in words:
+        if other.lower() not in shunned:
+            cased = _in_case_of(word, other)
+            distance = abs(len(other) - len(word)) + _RECASING * (cased != other)
+            distances[cased] = min(distance, distances.get(cased, distance))
+    if len(distances) < count:
+        raise ExplorerError(f"There are words for {len(distances)} controls only. Ask for fewer.")
+    order = np.argsort(list(distances.values()) + _LEEWAY * random.random(len(distances)))
+    candidates = list(distances)
+    return [candidates[number] for number in random.permutation(order[:count])]
+
+
+def _in_case_of(model: str, word: str) -> str:
+    if model.isupper() and len(model) > 1:
+        return word.upper()
+    return word.capitalize() if model[0].isupper() else word.lower()
+
+
+def _writes(language: str, word: str) -> bool:
+    script = language.split("_")[1]
+    letters = "".join(rf"\p{{Script={name}}}" for name in _UNICODE_SCRIPTS.get(script, [script]))
+    return bool(regex.search(f"[{letters}]", word))
+
+
+@cache
+def _starter_words(language: str) -> set[str]:
+    return set(vocabulary(tuple(corpora.load("starter", [language]).columns[language])))
