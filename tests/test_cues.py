@@ -151,4 +151,5 @@ def test_a_wrong_country_beats_unrelated_states_but_not_other_words():
     name, frame = real("gpt2").name, "People who live in {} usually speak"
     arguments = (name, frame.format("Poland"), name, frame.format("Japan"), ["Swedish", "Japanese"])
     assert explorer.patch(*arguments, mode="replace", control="unrelated").passed is True
-    assert explorer.patch(*arguments, mode="replace").passed is False
+    result = explorer.patch(*arguments, mode="replace")
+    assert result.passed is False and "likeliest token there becomes “Polish”" in result.verdict

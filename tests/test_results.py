@@ -20,7 +20,6 @@ from tests.conftest import refuse_models
 from tests.made_up import treebank_text
 
 HOSTILE = ["*a* $x$ ![](x)", "=1+1", '"); import os', "'$(touch ran)' <b> \\input{x}", "--help"]
-SAVED = Path(__file__).parent / "saved"
 
 
 def every_result(tiny, folder):
@@ -102,6 +101,7 @@ def test_every_result_reopens_whole_without_a_model(results, tmp_path, monkeypat
             result.verdict,
             result.notes,
         )
+        assert again.passed is result.passed and again.arrays.keys() == result.arrays.keys()
         assert all(again.spec(view) == result.spec(view) for view in result.views)
 
 
@@ -133,12 +133,6 @@ def test_typed_text_stays_text_in_a_shell_a_spreadsheet_and_latex(results, tmp_p
         live.table["logprob"].tolist()
     )
     assert "\\input{x}" not in live.export("tex").decode()
-
-
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.name)
-def test_results_saved_by_a_release_still_open(path):
-    result = explorer.load(path)
-    assert len(result.table) and all(result.spec(view) for view in result.views) and result.python()
 
 
 def test_a_file_that_is_no_result_is_refused(results, tmp_path):

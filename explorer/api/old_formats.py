@@ -35,7 +35,8 @@ def _from_1(content: Content) -> None:
     _name_the_methods(call)
     if call["function"] == "overlap":
         category, tables = call["settings"]["category"], content["tables"]
-        content["values"] |= {"categories": [category], "protocol": "paper"}
+        largest = max(content["table"]["percent"]["values"])
+        content["values"] |= {"categories": [category], "protocol": "paper", "largest": largest}
         for table in (tables["probes"], tables["ranks"]):
             table["category"] = {
                 "type": "str",

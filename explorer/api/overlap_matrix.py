@@ -64,6 +64,10 @@ class Matrix:
             "title": f"{subject} in {label}, layer {study.layer}",
             "categories": self.categories,
             "protocol": self.protocol,
+            # A control is drawn in the colours of the matrix that it is the control for.
+            "largest": max(
+                map(float, [*table["percent"], *overlap.percents(sides[0], k, study.width)])
+            ),
         }
         found = Findings(table, "", caption, tables, values, notes)
         found.verdict, found.passed = words.overlap(found, k)

@@ -13,7 +13,7 @@ from explorer.api.compare import headline
 from explorer.api.patch_setup import Setup
 from explorer.api.result import Result
 from explorer.data.cues import Word
-from explorer.data.text import counterpart, normalise
+from explorer.data.text import counterpart, is_word, normalise
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.figures.patching import CONTROL_NAMES
@@ -95,7 +95,9 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
     table, answers = _table(setup, logprobs), list(question.answers)
     return setup.findings(
         table,
-        setup.test.judge(effects).after(*words.curve(table, answers[0])),
+        setup.test.judge(effects).after(
+            *words.curve(table, answers[0], _favourites(setup, outcome))
+        ),
         "Activation patching, one layer at a time.",
         tables,
         answers=answers,
@@ -184,3 +186,15 @@ def _next_tokens(setup: Setup, curve: "Outcome") -> pd.DataFrame:
             "probability": np.exp(curve.top_logprobs.flatten()),
         }
     )
+
+
+def _favourites(setup: Setup, curve: "Outcome") -> dict[int, str]:
+    """A patch may raise the first answer only on its way to a neighbour, as Poland does Russian."""
+    before, *after = curve.top_ids[:, 0].tolist()
+    own = next(iter(setup.question.answers.values()))[0]
+    shown = {
+        layer: setup.bridge.target.tokenizer.show(token).strip()
+        for layer, token in enumerate(after, start=1)
+        if token not in (before, own)
+    }
+    return {layer: text for layer, text in shown.items() if is_word(text)}

@@ -18,7 +18,7 @@ _UNICODE_SCRIPTS = {
 }
 _NUMBERS = tuple(map(str, range(2100)))
 # In letters of length: what a change of case counts for, and how far chance may move a word up.
-_RECASING, _LEEWAY = 2, 3
+_RECASING, _LEEWAY = 6, 3
 
 
 def language_for(cue: Cue, given: str | None) -> str | None:
@@ -36,7 +36,12 @@ def language_for(cue: Cue, given: str | None) -> str | None:
 
 @lru_cache(maxsize=16)
 def vocabulary(sentences: tuple[str, ...]) -> list[str]:
-    every = (text[slice(*span)] for text in sentences for span in writing.words(text))
+    """A sentence's first word counts as lower-case, so that capitals mark names and nouns."""
+    every = (
+        text[start:end] if number else text[start:end].lower()
+        for text in sentences
+        for number, (start, end) in enumerate(writing.words(text))
+    )
     return [word for word in dict.fromkeys(every) if regex.fullmatch(r"[\p{L}\p{M}]+", word)]
 
 

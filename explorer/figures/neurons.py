@@ -64,7 +64,7 @@ def overlap(found: Findings, width: int, order: str = "family", clickable: bool 
         marked=table["significant"],
     )
     rows, columns = _order(found, order)
-    colours = Colours("Neurons shared (%)", 0, max(10.0, float(table["percent"].max())), ".0f")
+    colours = Colours("Neurons shared (%)", 0, max(10.0, found.values["largest"]), ".0f")
     spec = heatmaps.chart(
         pairs if crossed else heatmaps.mirrored(pairs),
         columns,

@@ -72,6 +72,12 @@ def pairs(
     )
 
 
+def percents(entries: dict[str, Entry], k: int, width: int) -> np.ndarray:
+    """The overlap of each two languages, without a test."""
+    marks = membership([entry["neurons"] for entry in entries.values()], k, width)
+    return 100 * (marks @ marks.T)[np.triu_indices(len(marks), 1)] / k
+
+
 def background(study: Study, compared: Collection[str]) -> list[list[int]]:
     """The neurons of the probes of all other categories, and of any probes of shuffled labels."""
     others = [entry["neurons"] for entry in study.entries if entry["category"] not in compared]

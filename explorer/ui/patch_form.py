@@ -174,7 +174,7 @@ def _cue(inputs: Inputs, prompt: str) -> None:
     if len(words) > _MOST_CLICKABLE_WORDS:
         inputs.widget(st.multiselect, "cue", label, words, **shared)
     else:
-        shared |= {"selection_mode": "multi", "format_func": text.plain}
+        shared |= {"selection_mode": "multi", "format_func": text.plain, "wrap": True}
         inputs.widget(st.pills, "cue", label, words, **shared)
 
 

@@ -63,8 +63,11 @@ class ControlTest:
         return Verdict(text, passed)
 
 
-def curve(table: pd.DataFrame, answer: str) -> list[str]:
-    """What the chart of shares shows of the first answer, and the effect that is tested."""
+def curve(table: pd.DataFrame, answer: str, favourites: Mapping[int, str]) -> list[str]:
+    """What the chart of shares shows of the first answer, and the effect that is tested.
+
+    `favourites` has, by layer, any other word that the patch makes the likeliest of all.
+    """
     rows = table[table["answer"] == answer]
     before, patched = (rows[rows["condition"] == name] for name in ("baseline", "patched"))
     start = before["share"].iloc[0]
@@ -80,6 +83,8 @@ def curve(table: pd.DataFrame, answer: str) -> list[str]:
     if verdicts.is_gain(best["effect"]):
         where = "there" if best["layer"] == peak["layer"] else f"at layer {best['layer']}"
         sentences.append(f"The tested effect is largest {where}: {best['effect']:.2f} nats.")
+        if other := favourites.get(best["layer"]):
+            sentences.append(f"The likeliest token there becomes “{other}”.")
     if len(unmapped := rows[rows["condition"] == "unmapped"]):
         sentences.append(f"Without the map, the share peaks at {unmapped['share'].max():.1%}.")
     return sentences

@@ -12,6 +12,7 @@ from tests.browser.driving import (
     errors,
     marks,
     press,
+    settle,
     type_into,
     verdict,
     visit,
@@ -40,12 +41,16 @@ def test_a_deep_link_ends_in_a_chart_and_says_what_was_used(bare, page, name, fi
     )
 
 
-def test_a_new_prompt_changes_the_curve(bare, page):
+def test_new_prompts_change_the_curve_and_get_a_verdict_once_they_have_a_cue(bare, page):
     visit(page, bare.link("Patching"))
     before = marks(page, "shares")
-    assert "beats its control" in verdict(page)
+    assert "beats its control" in verdict(page) and "“library”" in verdict(page)
     type_into(page, "Source prompt", "The weather was cold and")
-    assert marks(page, "shares") != before and "does not beat" in verdict(page)
+    assert marks(page, "shares") != before and "No verdict" in verdict(page)
+    assert "click the word" in alerts(page)
+    page.get_by_role("button", name="cold", exact=True).click()
+    assert "does not beat its control, other words in place of “cold”" in verdict(settle(page))
+    assert "Its controls read like “The weather was " in page.inner_text("body")
 
 
 def test_the_mapped_example_draws_both_curves(bare, page):
