@@ -19,7 +19,6 @@ from explorer.models import catalogue
 from explorer.neurons import atlas
 
 CASES = 48
-TUNING = 12  # the first concepts of each list
 
 # German, French, English.
 WORDS = """
@@ -40,7 +39,19 @@ Spain Spanish; China Chinese; Greece Greek; Turkey Turkish; Sweden Swedish; Kore
 Finland Finnish; Hungary Hungarian; Denmark Danish; Norway Norwegian; Portugal Portuguese;
 Thailand Thai; Vietnam Vietnamese; Romania Romanian; Bulgaria Bulgarian; Ukraine Ukrainian;
 Iran Persian; Egypt Arabic; Israel Hebrew; Iceland Icelandic; Serbia Serbian; India Hindi;
-Indonesia Indonesian; Holland Dutch; Albania Albanian; Armenia Armenian
+Indonesia Indonesian; Holland Dutch; Albania Albanian; Armenia Armenian;
+Estonia Estonian; Latvia Latvian; Lithuania Lithuanian; Croatia Croatian; Slovakia Slovak;
+Czechia Czech; Georgia Georgian; Mongolia Mongolian; Malaysia Malay; Burma Burmese; Pakistan Urdu;
+Bangladesh Bengali; Somalia Somali; Wales Welsh; Tibet Tibetan; Kurdistan Kurdish; Cambodia Khmer;
+Catalonia Catalan; Uzbekistan Uzbek; Macedonia Macedonian
+"""
+# These follow the starter's 40 capitals.
+CAPITALS = """
+Iceland Reykjavik; Estonia Tallinn; Latvia Riga; Lithuania Vilnius; Croatia Zagreb; Albania Tirana;
+Belarus Minsk; Armenia Yerevan; Georgia Tbilisi; Azerbaijan Baku; Nepal Kathmandu; Mali Bamako;
+Jordan Amman; Libya Tripoli; Tunisia Tunis; Sudan Khartoum; Somalia Mogadishu; Uganda Kampala;
+Ghana Accra; Senegal Dakar; Zimbabwe Harare; Ecuador Quito; Uruguay Montevideo; Jamaica Kingston;
+Taiwan Taipei; Bangladesh Dhaka; Indonesia Jakarta; Qatar Doha
 """
 
 
@@ -49,6 +60,7 @@ class Task(NamedTuple):
     source: str  # a template
     target: str
     concepts: list  # the source's word, the target's word, and the answer
+    tuning: int  # how many of the first concepts
     how: str  # "default", "source_word", or "cue" to name it
 
 
@@ -74,14 +86,15 @@ def tasks():
     speak = "People who live in {} usually speak"
     across = ("Die Hauptstadt von {} ist ___.", "The capital of {} is ___.")
     english, xlmr = capitals("eng_Latn", "eng_Latn"), catalogue.XLMR_BASE
+    english += [(country, country, city) for country, city in rows(CAPITALS)]
     spoken = [(country, country, language) for country, language in rows(SPOKEN)]
     return {
-        "capitals": Task("gpt2", capital, capital, english, "default"),
-        "capitals_word": Task("gpt2", capital, capital, english, "source_word"),
-        "translation": Task(xlmr, *translation, rows(WORDS), "default"),
-        "translation_word": Task(xlmr, *translation, rows(WORDS), "source_word"),
-        "two_languages": Task("mbert", *across, capitals("deu_Latn", "eng_Latn"), "cue"),
-        "spoken": Task("gpt2", speak, speak, spoken, "default"),
+        "capitals": Task("gpt2", capital, capital, english, 40, "default"),
+        "capitals_word": Task("gpt2", capital, capital, english, 40, "source_word"),
+        "translation": Task(xlmr, *translation, rows(WORDS), 12, "default"),
+        "translation_word": Task(xlmr, *translation, rows(WORDS), 12, "source_word"),
+        "two_languages": Task("mbert", *across, capitals("deu_Latn", "eng_Latn"), 12, "cue"),
+        "spoken": Task("gpt2", speak, speak, spoken, 32, "default"),
     }
 
 
@@ -116,7 +129,7 @@ def cues(names, tuning, control):
     print("| Task | Wrong concepts that pass | Right ones that pass |\n|---|---|---|")
     for name in names or tasks():
         task, random = tasks()[name], np.random.default_rng(0)
-        concepts = task.concepts[:TUNING] if tuning else task.concepts[TUNING:]
+        concepts = task.concepts[: task.tuning] if tuning else task.concepts[task.tuning :]
         wrong, right = [], []
         for source in itertools.cycle(concepts):
             if len(wrong) >= CASES and len(right) >= CASES:

@@ -93,7 +93,7 @@ async def _class(server, prompts):
 
 
 def beside_a_long_job():
-    from explorer import jobs
+    from explorer.runtime import jobs
 
     def patch(prompt):
         explorer.patch(**READING | {"source_prompt": prompt, "cue": None}, controls=0)

@@ -16,9 +16,9 @@ import numpy as np
 import torch
 import transformers
 
-from explorer import settings
 from explorer.data import corpora, pairs
 from explorer.models import device, files
+from explorer.runtime import settings
 from tests import tiny_models
 
 SCRATCH = Path(os.environ["BENCHMARK_SCRATCH"])

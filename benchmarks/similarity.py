@@ -10,11 +10,11 @@ import torch
 import explorer
 from benchmarks import harness
 from benchmarks.harness import CORPUS, Row, against, timed
-from explorer import cache
 from explorer.data import corpora
 from explorer.data.languages import PAPER_LANGUAGES
+from explorer.engine import vectors
 from explorer.models import device, files, store
-from explorer.similarity import vectors
+from explorer.runtime import cache
 from tests import reference
 
 SAMPLED_PAIR = ("eng_Latn", "fra_Latn")

@@ -24,19 +24,19 @@ if TYPE_CHECKING:
     from explorer.api.similarity import cka, cka_pair, cka_sizes
     from explorer.api.sweep import sweep
     from explorer.api.weights import compare_weights
-    from explorer.settings import using_precision
-    from explorer.steps import cluster
+    from explorer.runtime.settings import using_precision
+    from explorer.runtime.steps import cluster
 
 # Each is imported at first use, so that `import explorer` and `--help` are instant.
 _MODULES = {name: f"api.{command.module}" for name, command in COMMANDS.items()} | {
     "Result": "api.result",
     "build_atlas": "api.atlas",
-    "cluster": "steps",
+    "cluster": "runtime.steps",
     "load": "api.result",
     "neuron_uses": "api.neurons",
     "reproduce": "api.reproduce",
     "to_lens": "api.lens",
-    "using_precision": "settings",
+    "using_precision": "runtime.settings",
 }
 
 __all__ = [

@@ -48,7 +48,7 @@ def main() -> None:
 
 def _serve(*options: str) -> None:
     """Streamlit reads the .streamlit folder beside the script, wherever it is started from."""
-    from explorer import settings
+    from explorer.runtime import settings
 
     script = str(settings.app_folder() / "streamlit_app.py")
     os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", script, *options])
@@ -222,6 +222,6 @@ def doctor() -> None:
 @commands.command("clear-cache")
 def clear_cache() -> None:
     """Forget all computed results. Downloads stay."""
-    from explorer import cache
+    from explorer.runtime import cache
 
     cache.clear()

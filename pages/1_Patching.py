@@ -1,7 +1,7 @@
 import streamlit as st
 
-from explorer import cache
 from explorer.api.patch import patch
+from explorer.runtime import cache
 from explorer.ui import figure, mapping, opening, page, patch_form, patch_views, running, text
 
 page.start("Patching", "Patch one prompt into another")

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from explorer import limits
 from explorer.api.sweep import sweep
 from explorer.models import catalogue
+from explorer.runtime import limits
 from explorer.ui import figure, mapping, opening, page, pickers, running, sweep_views
 from explorer.ui.inputs import Inputs
 

@@ -1,11 +1,11 @@
 import streamlit as st
 
-from explorer import settings
 from explorer.api import neurons
 from explorer.api.overlap_matrix import PROTOCOLS
 from explorer.data.unimorph import CATEGORIES
 from explorer.models import catalogue
 from explorer.neurons import atlas
+from explorer.runtime import settings
 from explorer.ui import neuron_views, page, pickers, running, text
 from explorer.ui.inputs import Inputs
 

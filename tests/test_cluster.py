@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer import cache, progress
+from explorer.runtime import cache, progress, steps
 from tests.conftest import refuse_models
 from tests.made_up import treebank_text
 
@@ -68,7 +68,7 @@ def test_a_sweep_equals_a_local_run_when_a_worker_is_killed(workers, tiny, monke
 
     class Killer(progress.Listener):
         def advanced(self, label, done, total, depth):
-            if done == 2 and depth == 0 and victims and explorer.steps._client.get():
+            if done == 2 and depth == 0 and victims and steps._client.get():
                 os.kill(victims.pop(), signal.SIGKILL)
 
     with progress.listening(Killer()):

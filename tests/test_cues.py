@@ -151,5 +151,11 @@ def test_a_wrong_country_beats_unrelated_states_but_not_other_words():
     name, frame = real("gpt2").name, "People who live in {} usually speak"
     arguments = (name, frame.format("Poland"), name, frame.format("Japan"), ["Swedish", "Japanese"])
     assert explorer.patch(*arguments, mode="replace", control="unrelated").passed is True
+    assert explorer.patch(*arguments, mode="replace").passed is False
+
+
+def test_an_answer_that_rises_beside_the_cues_own_gets_no_verdict():
+    name, frame = real("gpt2").name, "The capital of {} is the city of"
+    arguments = (name, frame.format("Norway"), name, frame.format("Cuba"), ["Stockholm", "Havana"])
     result = explorer.patch(*arguments, mode="replace")
-    assert result.passed is False and "likeliest token there becomes “Polish”" in result.verdict
+    assert result.p <= 0.05 and result.passed is None and "“Oslo” far likelier" in result.verdict

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 import explorer
-from explorer import ExplorerError, downloads
+from explorer import ExplorerError
 from explorer.data import corpora, facts, treebanks, user_files
+from explorer.runtime import cache, downloads
 from tests.made_up import treebank_text
 
 LINES = {
@@ -67,7 +68,7 @@ def test_a_failed_download_keeps_nothing_and_the_next_one_works(server, flores, 
 
 def test_a_damaged_download_is_fetched_again(server, flores):
     flores()
-    explorer.cache.clear()
+    cache.clear()
     (downloads.folder() / corpora.FLORES.path).write_bytes(b"damaged")
     assert len(flores()["eng_Latn"]) == 3 and len(server.requests) == 2
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import explorer
-from explorer import cache
+from explorer.runtime import cache
 from tests import tiny_models
 
 pytestmark = [

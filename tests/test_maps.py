@@ -6,8 +6,9 @@ import pytest
 import torch
 
 import explorer
-from explorer import ExplorerError, cache
+from explorer import ExplorerError
 from explorer.data import facts
+from explorer.runtime import cache
 from explorer.similarity import maps
 from tests import reference
 from tests.reference import plain
@@ -235,8 +236,9 @@ def test_the_relation_test_equals_a_hook_loop(tiny, fitted, tmp_path):
 
 
 def test_skipping_hopeless_answers_changes_no_winner(tiny):
+    from explorer.engine import prompts
     from explorer.models import store
-    from explorer.patching import live, prompts, relations
+    from explorer.patching import live, relations
 
     model = store.get(tiny["goldfish"])
     bridge, answers = (

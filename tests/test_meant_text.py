@@ -11,8 +11,8 @@ from tokenizers import processors
 import explorer
 from explorer import ExplorerError
 from explorer.data import conllu_files, corpora, facts, treebanks, user_tables
+from explorer.engine import prompts
 from explorer.models import aligners, catalogue, coverage, files, store
-from explorer.patching import prompts
 from tests import tiny_models
 from tests.conftest import real, refuse_models
 from tests.made_up import treebank_text

@@ -20,6 +20,7 @@ from explorer import ExplorerError
 from explorer.data import corpora, languages
 from explorer.models import catalogue, device, files, loading, store
 from explorer.models.network import Network
+from explorer.runtime import cache
 from tests.reference import plain
 
 
@@ -200,7 +201,7 @@ def test_a_full_device_gets_smaller_batches_then_eviction_then_a_message(tiny, m
         ).table["mean"]
 
     expected, run, cleared = sweep(0), Network.run, []
-    explorer.cache.clear()
+    cache.clear()
     monkeypatch.setattr(store, "clear", lambda: cleared.append(True))
 
     def with_room_for(rows):
@@ -223,7 +224,7 @@ def test_a_failed_run_leaves_nothing_behind(tiny):
     from explorer.models.rows import Rows
 
     expected, network = curve(tiny["goldfish"]), store.get(tiny["goldfish"]).network
-    explorer.cache.clear()
+    cache.clear()
     with pytest.raises(ZeroDivisionError):
         network.run(
             Rows.of([[5, 6]], True, network.device),

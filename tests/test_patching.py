@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import explorer
+from explorer.engine import patching, prompts, scoring
 from explorer.models import store
-from explorer.patching import engine, prompts, scoring
 from tests import reference
 from tests.conftest import real
 from tests.reference import plain
@@ -197,9 +197,9 @@ def test_causal_models_equal_transformer_lens(tiny, name, mode):
 @settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_any_batch_of_patches_equals_a_hook_loop(tiny, monkeypatch, data):
-    monkeypatch.setattr(engine, "_ROWS_PER_BATCH", data.draw(st.sampled_from([8, 40, 1536])))
+    monkeypatch.setattr(patching, "_ROWS_PER_BATCH", data.draw(st.sampled_from([8, 40, 1536])))
     monkeypatch.setattr(scoring, "_LOGITS_AT_ONCE", data.draw(st.sampled_from([1, 10**7])))
-    monkeypatch.setattr(engine, "_ROWS_PER_TILE", data.draw(st.sampled_from([1, 5, 32])))
+    monkeypatch.setattr(patching, "_ROWS_PER_TILE", data.draw(st.sampled_from([1, 5, 32])))
     tokens, model, trials, cases = st.integers(3, 9), plain(tiny["goldfish"]), [], []
     for number in range(data.draw(st.integers(1, 3))):
         prompt = data.draw(st.lists(tokens, min_size=1, max_size=7))
@@ -216,11 +216,11 @@ def test_any_batch_of_patches_equals_a_hook_loop(tiny, monkeypatch, data):
         states = torch.randn(len(places), 32, generator=torch.Generator().manual_seed(number))
         part = prompts.branching(prompt, dict(enumerate(answers)))
         each, ones = np.arange(len(places)), np.ones(len(places))
-        patches = engine.Patches(each, *np.array(places).T, ones, ones, each, states)
+        patches = patching.Patches(each, *np.array(places).T, ones, ones, each, states)
         trials.append((part.text, patches))
         cases.append((prompt, answers, places, states, part))
     for outcome, (prompt, answers, places, states, part) in zip(
-        engine.run(store.get(tiny["goldfish"]).network, trials), cases, strict=True
+        patching.run(store.get(tiny["goldfish"]).network, trials), cases, strict=True
     ):
         for row, (layer, position), state in zip(outcome.logprobs[1:], places, states, strict=True):
             expected = [

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import explorer
 from explorer import ExplorerError
 from explorer.data import text as writing
-from explorer.models import states, store
-from explorer.patching import prompts
+from explorer.engine import prompts, states
+from explorer.models import store
 from tests.reference import plain
 
 KINDS = ["goldfish", "bert", "roberta", "llama"]

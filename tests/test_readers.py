@@ -11,11 +11,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from explorer import limits
 from explorer.data import decoding, user_tables
 from explorer.data.text import normalise
 from explorer.data.user_tables import Record, parallel_text, records
 from explorer.errors import ExplorerError
+from explorer.runtime import limits
 
 STARTER = Path(user_tables.__file__).parent / "starter"
 CLEAN = {"eng_Latn": ["Yes, I do.", "It is hot."], "fra_Latn": ["Oui.", "C'est l'été."]}

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer import cache, jobs, progress, settings, turns
 from explorer.models import store
 from explorer.models.rows import Rows
 from explorer.patching import sweep as sweep_engine
+from explorer.runtime import cache, jobs, progress, settings, turns
 from tests.conftest import refuse_models
 
 
@@ -231,7 +231,7 @@ explorer.sweep({tiny["other"]!r}, "fra", {tiny["goldfish"]!r}, "deu", "starter",
 
 def test_two_processes_share_one_cache():
     code = """
-from explorer import cache
+from explorer.runtime import cache
 for number in list(range(60)) * 3:
     value = str(number).encode() * 30000
     assert cache.remember(cache.key(number), lambda: value) == value

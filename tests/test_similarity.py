@@ -11,9 +11,9 @@ import explorer
 from explorer import ExplorerError, stats
 from explorer.data import corpora
 from explorer.data import text as writing
-from explorer.models import states
-from explorer.similarity import controls, feature_cka, gram_cka, measures, vectors
-from explorer.similarity.feature_cka import Features
+from explorer.engine import feature_cka, gram_cka, states, vectors
+from explorer.engine.feature_cka import Features
+from explorer.similarity import controls, measures
 from tests.conftest import refuse_models
 from tests.reference import biased_cka, plain, unbiased_cka, unbiased_hsic
 

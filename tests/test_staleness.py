@@ -8,7 +8,8 @@ from importlib import metadata
 
 import pytest
 
-from explorer import ExplorerError, cache, fingerprint, settings, steps
+from explorer import ExplorerError
+from explorer.runtime import cache, fingerprint, settings, steps
 
 # These fetch, store, draw or schedule, and change no number.
 NO_ARITHMETIC = {
@@ -22,13 +23,13 @@ NO_ARITHMETIC = {
 def key_in(tmp_path):
     """A copy of the package, and the key that a new process computes from it."""
     shutil.copytree(settings.PACKAGE, tmp_path / "explorer")
-    code = "from explorer import cache; print(cache.key('x'), end='')"
+    code = "from explorer.runtime import cache; print(cache.key('x'), end='')"
     return lambda: subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
 
 
 def test_a_key_follows_the_methods_and_the_shipped_tables_but_not_the_pages(key_in, tmp_path):
     keys = [key_in()]
-    for name in ("ui/page.py", "similarity/gram_cka.py", "data/starter/pairs.tsv"):
+    for name in ("ui/page.py", "engine/gram_cka.py", "data/starter/pairs.tsv"):
         with (tmp_path / "explorer" / name).open("a") as file:
             file.write("# changed\n")
         keys.append(key_in())

@@ -7,8 +7,9 @@ import explorer
 from explorer.api import examples
 from explorer.data import facts
 from explorer.data import text as writing
+from explorer.engine import prompts
 from explorer.models import store
-from explorer.patching import controls, prompts
+from explorer.patching import controls
 from tests.conftest import real
 from tests.reference import plain
 

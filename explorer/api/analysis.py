@@ -10,7 +10,6 @@ from typing import Any, Generic, ParamSpec
 
 import numpy as np
 
-from explorer import cache, downloads, fingerprint, limits, progress, settings
 from explorer.api.result import Result
 from explorer.data import corpora
 from explorer.errors import ExplorerError, require_count
@@ -18,6 +17,7 @@ from explorer.figures.findings import Findings
 from explorer.lazy import lazy
 from explorer.models import files
 from explorer.models.files import ModelFiles
+from explorer.runtime import cache, downloads, fingerprint, limits, progress, settings
 from explorer.version import __version__
 
 P = ParamSpec("P")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from explorer import downloads
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.neurons import require_alpha
@@ -16,6 +15,7 @@ from explorer.errors import require_count
 from explorer.figures.findings import Findings
 from explorer.models import catalogue
 from explorer.neurons import analyses, atlas
+from explorer.runtime import downloads
 from explorer.words import neurons as words
 
 

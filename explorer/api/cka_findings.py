@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from explorer import progress, stats
+from explorer import stats
 from explorer.api import analysis
 from explorer.api.cka_setup import Setup
 from explorer.api.compare import headline
 from explorer.data import languages
 from explorer.figures.findings import Findings
 from explorer.figures.similarity import at_layer, matrix
+from explorer.runtime import progress
 from explorer.words import similarity as wording
 
 if TYPE_CHECKING:

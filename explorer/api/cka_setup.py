@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from explorer import limits
 from explorer.api import analysis
 from explorer.api.analysis import Name, Side
 from explorer.data import corpora, languages
 from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.lazy import lazy
 from explorer.models import aligners, coverage
+from explorer.runtime import limits
 
 if TYPE_CHECKING:
     from explorer.similarity.comparison import Comparison
@@ -97,7 +97,7 @@ class Setup:
 
     @contextmanager
     def comparison(self, untrained: bool = False) -> Iterator["Comparison"]:
-        from explorer.similarity import vectors
+        from explorer.engine import vectors
         from explorer.similarity.comparison import Comparison
 
         seed = self.seed if untrained else None

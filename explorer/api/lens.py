@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from explorer import cache
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.patch_setup import Setup
@@ -16,11 +15,12 @@ from explorer.data.cues import Word
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.models.files import ModelFiles
+from explorer.runtime import cache
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from explorer.patching.engine import Patches
+    from explorer.engine.patching import Patches
 
 
 def to_lens(model: Name) -> Any:

@@ -22,8 +22,8 @@ def hidden_states(model: Name, prompt: str, *, layer: int = 0) -> Plan:
     require_count("layer", layer, 0, files.depth)
 
     def compute() -> Findings:
-        from explorer.models import states, store
-        from explorer.patching import prompts
+        from explorer.engine import prompts, states
+        from explorer.models import store
 
         loaded = store.get(files)
         asked = prompts.prompt(loaded, prompt, None, "typed")
@@ -76,7 +76,8 @@ def cka_traps(sides: Sequence[Side], *, n: int = 200, width: int = 768, seed: in
     def compute() -> Findings:
         import torch
 
-        from explorer.similarity import controls, gram_cka
+        from explorer.engine import gram_cka
+        from explorer.similarity import controls
 
         rows = []
         for protocol, setup in setups.items():

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from explorer import cache, limits, settings
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan, Side
 from explorer.api.compare import headline
 from explorer.api.result import Result
 from explorer.data import corpora, languages
-from explorer.downloads import NeedsConsent
 from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.figures.findings import Findings
 from explorer.models import aligners, catalogue, coverage
 from explorer.models.files import ModelFiles
+from explorer.runtime import cache, limits, settings
+from explorer.runtime.downloads import NeedsConsent
 from explorer.words import maps as words
 
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ def fit_map(
     aligning, aligner_notes = aligners.choose(aligner, sampled) if len(sampled) > 1 else (None, [])
 
     def compute() -> Findings:
-        from explorer.similarity import maps, vectors
+        from explorer.engine import vectors
+        from explorer.similarity import maps
         from explorer.similarity.comparison import Comparison
 
         texts, recipe = [sampled[code] for code in codes], vectors.Recipe("word", "last")

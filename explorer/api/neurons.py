@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from explorer import downloads, limits, settings
 from explorer.api import analysis
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.overlap_matrix import PROTOCOLS, Matrix
@@ -20,6 +19,7 @@ from explorer.models import catalogue
 from explorer.neurons import atlas
 from explorer.neurons import overlap as sharing
 from explorer.neurons.atlas import Study
+from explorer.runtime import downloads, limits, settings
 
 _FEWEST_IN_BACKGROUND = 4  # with fewer probes of other categories, shuffled labels are probed too
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from explorer import limits, stats
+from explorer import stats
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.compare import headline
 from explorer.api.patch_setup import Setup
@@ -17,14 +17,17 @@ from explorer.data.text import counterpart, is_word, normalise
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.figures.patching import CONTROL_NAMES
+from explorer.runtime import limits
 from explorer.words import patching as words
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from explorer.patching.engine import Outcome
+    from explorer.engine.patching import Outcome
+    from explorer.patching.live import Answered
 
 _NEXT_TOKENS = 5
+_LIKELY, _FAR_LIKELIER = 0.05, 5
 
 
 @Analysis
@@ -93,11 +96,10 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
     control = np.quantile(effects[setup.kind], 0.95, axis=0) if setup.controls else np.nan
     tables["headline"] = headline(bridge.layers, own, control)
     table, answers = _table(setup, logprobs), list(question.answers)
+    test = replace(setup.test, overshadowing=_overshadowing(setup, outcome, int(own.argmax()) + 1))
     return setup.findings(
         table,
-        setup.test.judge(effects).after(
-            *words.curve(table, answers[0], _favourites(setup, outcome))
-        ),
+        test.judge(effects).after(*words.curve(table, answers[0])),
         "Activation patching, one layer at a time.",
         tables,
         answers=answers,
@@ -105,7 +107,7 @@ def _patch(setup: Setup, contrast: str | None, random: int, permuted: int) -> Fi
         effect=float(own.max()),
         p=p_values[setup.kind] if setup.controls else None,
         p_values=p_values,
-        checks=[check._asdict() for check in setup.test.checks(effects)],
+        checks=[check._asdict() for check in test.checks(effects)],
     )
 
 
@@ -113,7 +115,8 @@ def _conditions(
     setup: Setup, contrast: str | None, random: int, permuted: int
 ) -> dict[str, "Tensor"]:
     """The states of every condition. All but "unmapped" pass through the map."""
-    from explorer.patching import controls, live, prompts
+    from explorer.engine import prompts
+    from explorer.patching import controls, live
 
     bridge, states = setup.bridge, dict(setup.states)
     own = states["patched"][:, 0]
@@ -188,13 +191,14 @@ def _next_tokens(setup: Setup, curve: "Outcome") -> pd.DataFrame:
     )
 
 
-def _favourites(setup: Setup, curve: "Outcome") -> dict[int, str]:
-    """A patch may raise the first answer only on its way to a neighbour, as Poland does Russian."""
-    before, *after = curve.top_ids[:, 0].tolist()
-    own = next(iter(setup.question.answers.values()))[0]
-    shown = {
-        layer: setup.bridge.target.tokenizer.show(token).strip()
-        for layer, token in enumerate(after, start=1)
-        if token not in (before, own)
-    }
-    return {layer: text for layer, text in shown.items() if is_word(text)}
+def _overshadowing(setup: Setup, curve: "Answered", layer: int) -> str | None:
+    """A word that the patch makes far likelier than the first answer, at the tested layer.
+
+    A cue raises its own answer's neighbours too, as Norway does Stockholm.
+    """
+    token, logprob = int(curve.top_ids[layer, 0]), curve.top_logprobs[layer, 0]
+    word = setup.bridge.target.tokenizer.show(token).strip()
+    answer = next(iter(setup.question.answers)).casefold()
+    other = is_word(word) and not answer.startswith(word.casefold())
+    least = max(np.log(_LIKELY), curve.first_token[layer] + np.log(_FAR_LIKELIER))
+    return word if other and token not in curve.top_ids[0] and logprob > least else None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explorer import cache, limits, progress, stats, verdicts
+from explorer import stats, verdicts
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.compare import headline
 from explorer.api.patch import patch
@@ -14,6 +14,7 @@ from explorer.api.result import Result
 from explorer.data import user_files, user_tables
 from explorer.errors import ExplorerError
 from explorer.figures.findings import Findings
+from explorer.runtime import cache, limits, progress
 from explorer.verdicts import Check
 
 COLUMNS = ("source_prompt", "target_prompt", "answers")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from explorer import cache, limits, turns
 from explorer.api import analysis, maps
 from explorer.api.analysis import Name
 from explorer.api.result import Result
@@ -19,14 +18,15 @@ from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.figures.findings import Findings
 from explorer.lazy import lazy
 from explorer.models import catalogue
+from explorer.runtime import cache, limits, turns
 from explorer.verdicts import Verdict
 from explorer.words.patching import ControlTest
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from explorer.engine.prompts import Prompt, Question
     from explorer.patching.live import Bridge
-    from explorer.patching.prompts import Prompt, Question
 
 MODES = ("add", "replace")
 CONTROLS = {"cue": "Other words for the cue", "unrelated": "Unrelated states"}
@@ -125,13 +125,13 @@ class Setup:
 
     @lazy
     def source(self) -> "Prompt":
-        from explorer.patching import prompts
+        from explorer.engine import prompts
 
         return prompts.prompt(self.bridge.source, self.source_prompt, self.source_word, "source")
 
     @lazy
     def question(self) -> "Question":
-        from explorer.patching import prompts
+        from explorer.engine import prompts
 
         return prompts.question(
             self.bridge.target, self.target_prompt, self.answers, self.target_word
@@ -144,7 +144,7 @@ class Setup:
     @lazy
     def control_prompts(self) -> list["Prompt"]:
         """The source prompt with other words for its cue, each read at the same word."""
-        from explorer.patching import prompts
+        from explorer.engine import prompts
 
         if self.kind != "cue":
             return []
@@ -204,7 +204,7 @@ class Setup:
 
     @lazy
     def notes(self) -> list[str]:
-        from explorer.patching import prompts
+        from explorer.engine import prompts
 
         source, target = self.bridge.source, self.bridge.target
         notes = prompts.remarks(source, self.source, "source")

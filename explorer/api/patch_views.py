@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from explorer import progress
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.patch_setup import Setup
 from explorer.api.result import Result
 from explorer.data.cues import Word
 from explorer.errors import ExplorerError, require_choice, require_count
 from explorer.figures.findings import Findings
+from explorer.runtime import progress
 from explorer.verdicts import Verdict
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """The relation test, which shows whether a patched state carries its meaning."""
 
-from explorer import cache
 from explorer.api import analysis, maps
 from explorer.api.analysis import Analysis, Name, Plan, Side
 from explorer.api.compare import headline
@@ -11,6 +10,7 @@ from explorer.data.text import without_blanks
 from explorer.errors import require_count
 from explorer.figures.findings import Findings
 from explorer.models import coverage
+from explorer.runtime import cache
 from explorer.words import maps as words
 
 STARTER_TEST_FACTS = 12

@@ -6,7 +6,6 @@ from functools import partial
 
 import pandas as pd
 
-from explorer import progress
 from explorer.api import analysis, examples
 from explorer.api.patch import patch
 from explorer.api.similarity import cka
@@ -14,6 +13,7 @@ from explorer.api.sweep import sweep
 from explorer.data import facts, languages
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
+from explorer.runtime import progress
 
 # Table 3 of the first paper: the mean change at its layers 0-11, which are our 1-12.
 TABLE_3 = {

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from safetensors import SafetensorError
 
-from explorer import cache, limits
 from explorer.api import old_formats, snippets
 from explorer.data import user_files
 from explorer.data.decoding import read_bytes
@@ -19,6 +18,7 @@ from explorer.errors import ExplorerError, require_choice
 from explorer.figures import style, views
 from explorer.figures.findings import Findings
 from explorer.figures.patching import CONTROL_NAMES
+from explorer.runtime import cache, limits
 from explorer.words.views import VERDICTS
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from explorer import cache, downloads, progress
 from explorer.api import analysis, cka_findings
 from explorer.api.analysis import Analysis, Name, Plan, Side
 from explorer.api.cka_setup import Setup
 from explorer.errors import ExplorerError, require_count
 from explorer.figures.findings import Findings
 from explorer.models import catalogue
+from explorer.runtime import cache, downloads, progress
 from explorer.words import similarity as words
 
 SIZES = ("5mb", "10mb", "100mb", "1000mb")

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from explorer import limits
 from explorer.api import analysis, maps
 from explorer.api.analysis import Analysis, Name, Plan
 from explorer.api.compare import headline
@@ -21,6 +20,7 @@ from explorer.errors import require_count
 from explorer.figures.findings import Findings
 from explorer.models import coverage
 from explorer.patching import sweep_statistics
+from explorer.runtime import limits
 from explorer.words import sweep as wording
 
 _FEW_CONCEPTS = 10

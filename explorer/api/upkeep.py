@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from explorer import cache, settings
 from explorer.api import analysis, examples
 from explorer.api.lessons import cka_traps, hidden_states
 from explorer.api.maps import fit_map
 from explorer.api.patch import patch
 from explorer.api.similarity import cka
 from explorer.data.languages import PAPER_LANGUAGES
-from explorer.downloads import readable_size
 from explorer.models import catalogue, files
+from explorer.runtime import cache, settings
+from explorer.runtime.downloads import readable_size
 from explorer.version import __version__
 
 

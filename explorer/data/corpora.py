@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from explorer import cache, downloads, limits, settings
 from explorer.data import conllu_files, facts, languages, treebanks, user_files, user_tables
 from explorer.data.decoding import read_text
 from explorer.data.text import normalise
 from explorer.errors import ExplorerError, Unavailable
+from explorer.runtime import cache, downloads, limits, settings
 
 FLORES = downloads.Remote(
     "FLORES-200",

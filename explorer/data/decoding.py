@@ -13,9 +13,9 @@ import cachetools
 import chardet
 import xxhash
 
-from explorer import limits
-from explorer.downloads import readable_size
 from explorer.errors import ExplorerError
+from explorer.runtime import limits
+from explorer.runtime.downloads import readable_size
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from explorer import cache, downloads
 from explorer.data import facts, languages, user_files, user_tables, xcomps
 from explorer.data import text as writing
 from explorer.data.decoding import once_per_content
 from explorer.data.text import Span
 from explorer.errors import ExplorerError
 from explorer.lazy import lazy
+from explorer.runtime import cache, downloads
 
 FEWEST_ITEMS = 5
 _LONGEST_CONCEPT = 4  # words, with the article

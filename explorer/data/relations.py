@@ -3,10 +3,10 @@
 import os
 from dataclasses import dataclass
 
-from explorer import limits
 from explorer.data import facts, user_files, user_tables
 from explorer.data.pairs import rows_in
 from explorer.errors import ExplorerError
+from explorer.runtime import limits
 
 FEWEST_FACTS = 6
 

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from explorer import limits
 from explorer.data import decoding
 from explorer.data.text import normalise
 from explorer.errors import ExplorerError
+from explorer.runtime import limits
 
 # The column that a heading stands for, or None if the caller has no use for it.
 ColumnOf = Callable[[str], str | None]

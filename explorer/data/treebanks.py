@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from explorer import downloads, limits, settings
 from explorer.data import conllu_files, facts, languages, user_files
 from explorer.data.conllu_files import Sentence
 from explorer.data.decoding import read_text
 from explorer.errors import ExplorerError, Unavailable
+from explorer.runtime import downloads, limits, settings
 
 SERVER = "https://raw.githubusercontent.com/UniversalDependencies"
 OTHER_RELEASE = "r2.16"  # for a treebank that is named but not pinned

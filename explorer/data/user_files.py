@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from explorer import limits, settings
-from explorer.downloads import readable_size
 from explorer.errors import ExplorerError
+from explorer.runtime import limits, settings
+from explorer.runtime.downloads import readable_size
 
 UPLOAD = "upload:"
 _REFERENCE = re.compile(UPLOAD + r"([0-9a-f]{32})/([^/\\]+)")

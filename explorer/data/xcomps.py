@@ -6,11 +6,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from explorer import downloads, settings
 from explorer.data import languages
 from explorer.data.decoding import read_text
 from explorer.data.text import normalise
 from explorer.errors import ExplorerError, Unavailable
+from explorer.runtime import downloads, settings
 
 SERVER = "https://raw.githubusercontent.com/LinyangHe/XCOMPS"
 COMMIT = "60c8ce9cc3b693f8f45f4213c8218f6af1ceabea"

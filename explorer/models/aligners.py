@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from explorer import settings
 from explorer.models import catalogue, coverage, files
 from explorer.models.files import ModelFiles
+from explorer.runtime import settings
 
 CANDIDATES = (catalogue.MBERT, catalogue.XLMR_BASE)  # SimAlign's two, in order of preference
 _FEW_UNKNOWN = 0.05

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from explorer import cache, settings
 from explorer.data import languages
 from explorer.errors import ExplorerError
 from explorer.models import catalogue, files
 from explorer.models.files import ModelFiles
+from explorer.runtime import cache, settings
 
 if TYPE_CHECKING:
     from explorer.models.tokenizer import Tokenizer

@@ -10,8 +10,8 @@ import psutil
 import torch
 from torch import Tensor, nn
 
-from explorer import settings
 from explorer.errors import ExplorerError
+from explorer.runtime import settings
 
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 # With AVX-512, oneDNN's products are up to twice as fast as torch's default. With AVX2 they win

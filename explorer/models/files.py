@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from explorer import cache, downloads, progress, settings
 from explorer.errors import ExplorerError, Unavailable
 from explorer.models import catalogue
+from explorer.runtime import cache, downloads, progress, settings
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")

@@ -10,12 +10,12 @@ import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
-from explorer import cache, limits
 from explorer.errors import ExplorerError
 from explorer.models import device
 from explorer.models.files import ModelFiles
 from explorer.models.network import Network
 from explorer.models.tokenizer import Tokenizer
+from explorer.runtime import cache, limits
 
 _sizes: dict[str, int] = {}
 _tokenizers: WeakValueDictionary[str, Tokenizer] = WeakValueDictionary()

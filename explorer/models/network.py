@@ -18,10 +18,10 @@ from transformers import AttentionInterface
 from transformers.activations import GELUActivation, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from explorer import turns
 from explorer.errors import ExplorerError
 from explorer.models.device import FastLinear, batch_scale
 from explorer.models.rows import Rows
+from explorer.runtime import turns
 
 Site = Literal["residual", "attention", "mlp"]
 # Gets (site, layer, states[row, channel]) and returns the states to go on with. At the residual

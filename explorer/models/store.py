@@ -8,12 +8,12 @@ from typing import TypeVar
 
 import torch
 
-from explorer import cache, progress, settings
-from explorer.downloads import readable_size
 from explorer.errors import ExplorerError
 from explorer.models import device, loading
 from explorer.models.files import ModelFiles, locate
 from explorer.models.loading import Model
+from explorer.runtime import cache, progress, settings
+from explorer.runtime.downloads import readable_size
 
 T = TypeVar("T")
 R = TypeVar("R")

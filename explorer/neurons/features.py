@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer import cache
 from explorer.data.conllu_files import Sentence, Word
-from explorer.models import states, store
+from explorer.engine import states
+from explorer.models import store
 from explorer.models.files import ModelFiles
-from explorer.progress import stage
+from explorer.runtime import cache
+from explorer.runtime.progress import stage
 
 _SENTENCES_PER_STEP = 250
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import progress, turns
 from explorer.neurons.splits import TRAIN, Task
+from explorer.runtime import progress, turns
 
 LEARNING_RATE = 0.01
 BATCH = 256

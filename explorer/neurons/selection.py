@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from explorer import turns
 from explorer.neurons.probe import Probe
+from explorer.runtime import turns
 
 
 def select(probe: Probe, states: Tensor, labels: Tensor, k: int) -> list[int]:

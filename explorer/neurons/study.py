@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import cache, limits, settings, steps
 from explorer.data import treebanks
 from explorer.data.treebanks import Treebank
 from explorer.models import device
@@ -17,6 +16,7 @@ from explorer.neurons import features, probe, selection
 from explorer.neurons.atlas import Entry, Study
 from explorer.neurons.probe import Probe
 from explorer.neurons.splits import DEV, TEST, TRAIN, Task, make_task
+from explorer.runtime import cache, limits, settings, steps
 
 _RANDOM_ORDERS = 10
 _RANDOM_SETS = 99

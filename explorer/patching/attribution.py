@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import settings, turns
+from explorer.engine import patching, prompts
+from explorer.engine.patching import Patches
 from explorer.errors import ExplorerError
 from explorer.models.loading import Model
-from explorer.patching import engine, prompts
-from explorer.patching.engine import Patches
+from explorer.runtime import settings, turns
 
 _SITES = {"residual": "hook_out", "attention": "attn.hook_out", "mlp": "mlp.hook_out"}
 _TOLERANCES = {"float32": 2e-4, "bfloat16": 2e-2}  # of the contributions' total size
@@ -33,7 +33,7 @@ class Attribution:
         self._lens, self._label, self._site = lens, model.label, _SITES[site]
         self._tokens, self._answers = torch.tensor([ids], device=lens.cfg.device), list(answers)
         firsts = prompts.branching(ids, {number: [t] for number, t in enumerate(answers)}).text
-        scores = engine.run(model.network, [(firsts, Patches.none(model.network))])[0].logprobs[0]
+        scores = patching.run(model.network, [(firsts, Patches.none(model.network))])[0].logprobs[0]
         own = torch.tensor(scores, dtype=torch.float32, device=lens.cfg.device)
         # Rivals count by their unpatched shares, which is the log-odds' own slope.
         self._signs = torch.cat([own.new_ones(1), -own[1:].softmax(dim=0)])

@@ -10,16 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import cache
 from explorer.data import text as writing
+from explorer.engine import states
+from explorer.engine.prompts import Prompt
+from explorer.engine.states import Reading
 from explorer.errors import ExplorerError
-from explorer.models import device, states
+from explorer.models import device
 from explorer.models.loading import Model
 from explorer.models.network import Site
-from explorer.models.states import Reading
 from explorer.models.tokenizer import Tokenizer
 from explorer.patching.live import Place
-from explorer.patching.prompts import Prompt
+from explorer.runtime import cache
 
 _NEAR = 2  # tokens
 _guard = threading.Lock()

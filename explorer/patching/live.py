@@ -1,20 +1,19 @@
 """Patching one source prompt into one target prompt (the first paper's section 3)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
+from explorer.engine import patching, prompts, states
+from explorer.engine.patching import Outcome, Patches
+from explorer.engine.prompts import Prompt, Question
+from explorer.engine.states import Reading
 from explorer.errors import ExplorerError
-from explorer.models import states
 from explorer.models.depth import paired_layer
 from explorer.models.loading import Model
 from explorer.models.network import Site
-from explorer.models.states import Reading
-from explorer.patching import engine, prompts
-from explorer.patching.engine import Outcome, Patches
-from explorer.patching.prompts import Prompt, Question
 from explorer.similarity.maps import Map
 
 Place = tuple[tuple[int, ...], int]  # token ids, and a position among them
@@ -76,18 +75,25 @@ class Bridge:
         )
 
 
+@dataclass(frozen=True)
+class Answered(Outcome):
+    """As the engine's outcome, but `logprobs` has one column for each answer."""
+
+    first_token: np.ndarray  # the log-probability of the first answer's first token
+
+
 def ask(
     bridge: Bridge, question: Question, patches: Patches, top: int = 0, ranked: int = 0
-) -> Outcome:
-    """As the engine's outcome, but with one log-probability for each answer."""
-    trials = [(part.text, engine.moved(patches, part.tokens)) for part in question.parts]
-    outcomes = engine.run(bridge.target.network, trials, bridge.site, top, ranked)
+) -> Answered:
+    trials = [(part.text, patching.moved(patches, part.tokens)) for part in question.parts]
+    outcomes = patching.run(bridge.target.network, trials, bridge.site, top, ranked)
     logprobs = np.zeros((len(question.answers), 1 + patches.count))
     for part, outcome in zip(question.parts, outcomes, strict=True):
         np.add.at(logprobs, part.answer_of_read, outcome.logprobs.T)
     if not np.isfinite(logprobs).all():
         raise ExplorerError("The patched model's numbers overflowed. Lower the strength.")
-    return replace(outcomes[0], logprobs=logprobs.T)
+    first = outcomes[0]
+    return Answered(logprobs.T, first.top_ids, first.top_logprobs, first.logprobs[:, 0])
 
 
 def place(prompt: Prompt) -> Place:
@@ -128,7 +134,7 @@ def continuations(
             (prompts.branching(t, {0: [0]}).text, p) for t, p in zip(texts, patches, strict=True)
         ]
         for text, outcome in zip(
-            texts, engine.run(model.network, trials, bridge.site, 1, 1), strict=True
+            texts, patching.run(model.network, trials, bridge.site, 1, 1), strict=True
         ):
             text.append(int(outcome.top_ids[-1, 0]))
     start, end = len(target.tokens), model.tokenizer.end_id

@@ -7,15 +7,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from explorer import cache, steps
 from explorer.data import text as writing
 from explorer.data.relations import Fact
+from explorer.engine import patching, prompts
+from explorer.engine.prompts import Question
 from explorer.errors import ExplorerError
 from explorer.models import store
 from explorer.models.files import ModelFiles
-from explorer.patching import controls, engine, live, prompts
+from explorer.patching import controls, live
 from explorer.patching.live import Bridge
-from explorer.patching.prompts import Question
+from explorer.runtime import cache, steps
 from explorer.similarity.maps import Map
 
 _DONORS = {"test": 11, "other": 4}  # for each recipient, from its own group
@@ -119,7 +120,7 @@ def _step(
 
 
 def _enough_to_rank(
-    bridge: Bridge, question: Question, patches: engine.Patches, rivals: list[int]
+    bridge: Bridge, question: Question, patches: patching.Patches, rivals: list[int]
 ) -> np.ndarray:
     """[variant, answer]: exact for every answer that can come first, among `rivals` or among all.
 
@@ -131,7 +132,7 @@ def _enough_to_rank(
         return live.ask(bridge, question, patches).logprobs[1:]
     answers = list(question.answers.values())
     firsts = prompts.branching(prompt, {number: ids[:1] for number, ids in enumerate(answers)})
-    scores = engine.run(network, [(firsts.text, patches)])[0].logprobs[1:]
+    scores = patching.run(network, [(firsts.text, patches)])[0].logprobs[1:]
     to_beat = scores[:, [r for r in rivals if len(answers[r]) == 1]].max(axis=1, initial=-np.inf)
     open_cases = {
         number: variants
@@ -143,7 +144,7 @@ def _enough_to_rank(
         for n, v in open_cases.items()
     ]
     for (number, variants), outcome in zip(
-        open_cases.items(), engine.run(network, trials), strict=True
+        open_cases.items(), patching.run(network, trials), strict=True
     ):
         scores[variants, number] = outcome.logprobs[1:].sum(axis=1)
     return scores

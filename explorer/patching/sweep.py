@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import cache, steps
 from explorer.data.pairs import Item, Marked
+from explorer.engine import patching, prompts
+from explorer.engine.patching import Patches, Text
 from explorer.models import device, store
 from explorer.models.files import ModelFiles
 from explorer.models.loading import Model
 from explorer.models.tokenizer import Tokens
-from explorer.patching import engine, prompts
-from explorer.patching.engine import Patches, Text
 from explorer.patching.live import Bridge, Place
+from explorer.runtime import cache, steps
 from explorer.similarity.maps import Map
 
 _ITEMS_PER_STEP = 20
@@ -81,7 +81,7 @@ def _step(
         distinct = [row for row in dict.fromkeys(rows) if row != unchanged] or rows[:1]
         trials.append((text, _replacements(states, distinct, depth, own[1])))
         variants.append([distinct.index(row) if row in distinct else -1 for row in rows])
-    outcomes = engine.run(target.network, trials)
+    outcomes = patching.run(target.network, trials)
     for number, chosen, outcome in zip(plans, variants, outcomes, strict=True):
         totals = outcome.logprobs.sum(axis=1)
         changes = (totals[1:] - totals[0]).reshape(-1, depth)

@@ -6,13 +6,14 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from explorer import cache, steps
 from explorer.data import text as writing
 from explorer.data.text import Splitter
-from explorer.models import states, store
+from explorer.engine import states
+from explorer.engine.states import Reading
+from explorer.engine.vectors import SENTENCES_PER_STEP
+from explorer.models import store
 from explorer.models.files import ModelFiles
-from explorer.models.states import Reading
-from explorer.similarity.vectors import SENTENCES_PER_STEP
+from explorer.runtime import cache, steps
 
 LAYER = 8
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from explorer.data import text as writing
+from explorer.engine.vectors import Recipe, Vectors
 from explorer.errors import ExplorerError
 from explorer.lazy import lazy
 from explorer.models import device
@@ -17,7 +18,6 @@ from explorer.models.depth import paired_layer
 from explorer.models.files import ModelFiles
 from explorer.similarity import alignment
 from explorer.similarity.alignment import Links, Words
-from explorer.similarity.vectors import Recipe, Vectors
 
 FEWEST_SENTENCES = 8
 

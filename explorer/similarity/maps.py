@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import cache, progress, turns
 from explorer.errors import ExplorerError
 from explorer.models.depth import paired_layer
 from explorer.models.device import for_float64, product
+from explorer.runtime import cache, progress, turns
 from explorer.similarity.alignment import Links
 from explorer.similarity.comparison import Comparison
 

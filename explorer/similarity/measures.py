@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import progress, stats, turns
+from explorer import stats
+from explorer.engine import feature_cka, gram_cka
+from explorer.engine.feature_cka import Features
 from explorer.models.device import batch_scale
-from explorer.similarity import controls, feature_cka, gram_cka
+from explorer.runtime import progress, turns
+from explorer.similarity import controls
 from explorer.similarity.alignment import Links
 from explorer.similarity.comparison import Comparison
-from explorer.similarity.feature_cka import Features
 
 COLUMNS = (
     "matched",

@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
-from explorer import settings
 from explorer.data import corpora
 from explorer.errors import ExplorerError
 from explorer.models import catalogue, files
+from explorer.runtime import settings
 from explorer.ui import running, text
 
 Values = Mapping[str, Any]

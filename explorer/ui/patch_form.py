@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from explorer import limits
 from explorer.api import examples, patch_setup
 from explorer.data import text as writing
 from explorer.errors import ExplorerError
+from explorer.runtime import limits
 from explorer.ui import mapping, opening, pickers, text
 from explorer.ui.inputs import Inputs
 from explorer.verdicts import FEWEST_DRAWS

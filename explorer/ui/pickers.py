@@ -6,11 +6,11 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from explorer import limits, settings
 from explorer.api import maps
 from explorer.data import corpora, languages, user_files
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
+from explorer.runtime import limits, settings
 from explorer.ui import text
 from explorer.ui.inputs import Inputs
 

@@ -8,13 +8,13 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explorer import cache, downloads, jobs, progress, settings
 from explorer.api.analysis import Analysis, Prepared
 from explorer.api.result import Result
 from explorer.data import corpora, languages, user_files
-from explorer.downloads import NeedsConsent
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
+from explorer.runtime import cache, downloads, jobs, progress, settings
+from explorer.runtime.downloads import NeedsConsent
 from explorer.ui import text
 from explorer.ui.inputs import LINKED
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from explorer import limits
 from explorer.api import cka_setup
 from explorer.data import languages
 from explorer.models import catalogue
+from explorer.runtime import limits
 from explorer.ui import opening, pickers, text
 from explorer.ui.inputs import Inputs
 

@@ -25,6 +25,7 @@ class ControlTest:
     kind: str  # its condition: "cue", "unrelated", or "random" where there was no text
     count: int
     cue: Cue | None  # None if unrelated states were asked for
+    overshadowing: str | None = None  # a word that the patch raises far more than the answer
 
     def name(self, condition: str) -> str:
         if condition == "contrast":
@@ -52,6 +53,12 @@ class ControlTest:
             checks.append(Check(self.name("contrast"), larger, f"{other:z.2f} nats"))
         if checks and not (self.count and (self.kind == "cue" or self.cue is None)):
             checks.append(Check("", None, _NO_CUE_CONTROL))
+        if self.cue and self.overshadowing and verdicts.passed(checks):
+            reason = (
+                f"it makes “{self.overshadowing}” far likelier than the first answer, which may "
+                "rise only as its neighbour"
+            )
+            checks.append(Check("", None, reason))
         return checks
 
     def judge(self, effects: Mapping[str, np.ndarray]) -> Verdict:
@@ -63,11 +70,8 @@ class ControlTest:
         return Verdict(text, passed)
 
 
-def curve(table: pd.DataFrame, answer: str, favourites: Mapping[int, str]) -> list[str]:
-    """What the chart of shares shows of the first answer, and the effect that is tested.
-
-    `favourites` has, by layer, any other word that the patch makes the likeliest of all.
-    """
+def curve(table: pd.DataFrame, answer: str) -> list[str]:
+    """What the chart of shares shows of the first answer, and the effect that is tested."""
     rows = table[table["answer"] == answer]
     before, patched = (rows[rows["condition"] == name] for name in ("baseline", "patched"))
     start = before["share"].iloc[0]
@@ -83,8 +87,6 @@ def curve(table: pd.DataFrame, answer: str, favourites: Mapping[int, str]) -> li
     if verdicts.is_gain(best["effect"]):
         where = "there" if best["layer"] == peak["layer"] else f"at layer {best['layer']}"
         sentences.append(f"The tested effect is largest {where}: {best['effect']:.2f} nats.")
-        if other := favourites.get(best["layer"]):
-            sentences.append(f"The likeliest token there becomes “{other}”.")
     if len(unmapped := rows[rows["condition"] == "unmapped"]):
         sentences.append(f"Without the map, the share peaks at {unmapped['share'].max():.1%}.")
     return sentences

@@ -10,7 +10,7 @@ import platformdirs
 
 from explorer.errors import ExplorerError, require_choice
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent.parent
 IN_CHECKOUT = (PACKAGE.parent / "streamlit_app.py").exists()
 PRECISIONS = ("float32", "bfloat16")
 GB = 10**9

@@ -11,8 +11,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from explorer import cache, fingerprint, progress, settings, turns
 from explorer.errors import ExplorerError
+from explorer.runtime import cache, fingerprint, progress, settings, turns
 
 _client: ContextVar[Any] = ContextVar("dask_client", default=None)
 

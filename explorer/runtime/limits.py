@@ -1,7 +1,7 @@
 """Every limit on input, in one place. docs/limits.md lists them."""
 
-from explorer import settings
 from explorer.errors import ExplorerError
+from explorer.runtime import settings
 
 PROMPT_TOKENS = 512
 PROMPT_CHARACTERS = 20_000

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from explorer import progress, settings, turns
 from explorer.errors import ExplorerError
+from explorer.runtime import progress, settings, turns
 
 _KEPT_WHEN_DONE = 24
 _HOSTED_AT_ONCE = 32

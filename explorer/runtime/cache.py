@@ -17,7 +17,7 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-from explorer import fingerprint, settings
+from explorer.runtime import fingerprint, settings
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]

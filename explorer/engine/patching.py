@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from explorer import progress
+from explorer.engine.scoring import Scorer, Scores
 from explorer.models import device, store
 from explorer.models.network import Network, Site
 from explorer.models.rows import Rows, Tile
-from explorer.patching.scoring import Scorer, Scores
+from explorer.runtime import progress
 
 _ROWS_PER_BATCH = 1536 if device.AVX512 else 2560
 _ROWS_PER_TILE = 32

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer import limits
 from explorer.data import text as writing
+from explorer.engine.patching import Text
 from explorer.errors import ExplorerError
 from explorer.models import coverage
 from explorer.models.loading import Model
 from explorer.models.rows import visibility
 from explorer.models.tokenizer import Tokens
-from explorer.patching.engine import Text
+from explorer.runtime import limits
 
 BLANK = "___"
 

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 import requests
 
-from explorer import cache, progress, settings
 from explorer.errors import ExplorerError, Unavailable
+from explorer.runtime import cache, progress, settings
 
 T = TypeVar("T")
 R = TypeVar("R")

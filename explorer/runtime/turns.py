@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from explorer import progress
+from explorer.runtime import progress
 
 _SECONDS_PER_PLACE = 4.0  # enough for a usual patch with its controls
 _SECONDS_BETWEEN_REPORTS = 0.5

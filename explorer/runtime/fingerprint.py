@@ -6,6 +6,8 @@ from pathlib import Path
 
 import xxhash
 
+from explorer.runtime import settings
+
 # By the name that pip knows. A test checks that no library of the analyses is missing here.
 LIBRARIES = (
     "chardet", "conllu", "datasets", "icu4py", "numpy", "openpyxl", "pandas", "regex",
@@ -33,5 +35,5 @@ def of_libraries() -> dict[str, str]:
 
 
 # Taken at import: a running process keeps its old code when the files change under it.
-CODE = of_code(Path(__file__).parent)
+CODE = of_code(settings.PACKAGE)
 VERSIONS = of_libraries()

@@ -9,15 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer import cache, steps
 from explorer.data import text as writing
 from explorer.data.text import Splitter
+from explorer.engine import states
+from explorer.engine.states import Reading
 from explorer.errors import ExplorerError
-from explorer.models import device, states, store
+from explorer.models import device, store
 from explorer.models.files import ModelFiles
 from explorer.models.loading import Model
-from explorer.models.states import Reading
 from explorer.models.tokenizer import NO_SPAN
+from explorer.runtime import cache, steps
 
 SENTENCES_PER_STEP = 100
 _MOST_IN_MEMORY = 500_000_000
