@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.api import upkeep
+from explorer import upkeep
 from explorer.ui import page, running, text
 
 ABOUT = {

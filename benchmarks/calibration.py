@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 import explorer
+from explorer.analyses.neurons import atlas
 from explorer.data import facts
 from explorer.models import catalogue
-from explorer.neurons import atlas
 
 CASES = 48
 
@@ -29,7 +29,7 @@ Fluss rivière river; Berg montagne mountain; Auge œil eye; Herz cœur heart; K
 Fisch poisson fish; Pferd cheval horse; Blume fleur flower; Regen pluie rain; Schnee neige snow;
 Fenster fenêtre window; Krieg guerre war; Geld argent money; Mutter mère mother; Vater père father;
 Kind enfant child; Wald forêt forest; Meer mer sea; Stein pierre stone; Blut sang blood;
-Wein vin wine; Käse fromage cheese; Brücke pont bridge; Insel île island; Schiff navire ship;
+Wein vin wine; Käse fromage cheese; Brücke pont route; Insel île island; Schiff navire ship;
 Arzt médecin doctor; Zucker sucre sugar; Stern étoile star; Garten jardin garden;
 Freund ami friend; Bett lit bed; Salz sel salt; Woche semaine week
 """
@@ -45,13 +45,16 @@ Czechia Czech; Georgia Georgian; Mongolia Mongolian; Malaysia Malay; Burma Burme
 Bangladesh Bengali; Somalia Somali; Wales Welsh; Tibet Tibetan; Kurdistan Kurdish; Cambodia Khmer;
 Catalonia Catalan; Uzbekistan Uzbek; Macedonia Macedonian
 """
-# These follow the starter's 40 capitals.
+# These follow the starter's 40 capitals. The German name comes first.
 CAPITALS = """
-Iceland Reykjavik; Estonia Tallinn; Latvia Riga; Lithuania Vilnius; Croatia Zagreb; Albania Tirana;
-Belarus Minsk; Armenia Yerevan; Georgia Tbilisi; Azerbaijan Baku; Nepal Kathmandu; Mali Bamako;
-Jordan Amman; Libya Tripoli; Tunisia Tunis; Sudan Khartoum; Somalia Mogadishu; Uganda Kampala;
-Ghana Accra; Senegal Dakar; Zimbabwe Harare; Ecuador Quito; Uruguay Montevideo; Jamaica Kingston;
-Taiwan Taipei; Bangladesh Dhaka; Indonesia Jakarta; Qatar Doha
+Island Iceland Reykjavik; Estland Estonia Tallinn; Lettland Latvia Riga; Litauen Lithuania Vilnius;
+Kroatien Croatia Zagreb; Albanien Albania Tirana; Weißrussland Belarus Minsk;
+Armenien Armenia Yerevan; Georgien Georgia Tbilisi; Aserbaidschan Azerbaijan Baku;
+Nepal Nepal Kathmandu; Mali Mali Bamako; Jordanien Jordan Amman; Libyen Libya Tripoli;
+Tunesien Tunisia Tunis; Sudan Sudan Khartoum; Somalia Somalia Mogadishu; Uganda Uganda Kampala;
+Ghana Ghana Accra; Senegal Senegal Dakar; Simbabwe Zimbabwe Harare; Ecuador Ecuador Quito;
+Uruguay Uruguay Montevideo; Jamaika Jamaica Kingston; Taiwan Taiwan Taipei;
+Bangladesch Bangladesh Dhaka; Indonesien Indonesia Jakarta; Katar Qatar Doha
 """
 
 
@@ -86,14 +89,15 @@ def tasks():
     speak = "People who live in {} usually speak"
     across = ("Die Hauptstadt von {} ist ___.", "The capital of {} is ___.")
     english, xlmr = capitals("eng_Latn", "eng_Latn"), catalogue.XLMR_BASE
-    english += [(country, country, city) for country, city in rows(CAPITALS)]
+    english += [(country, country, city) for _, country, city in rows(CAPITALS)]
+    german = capitals("deu_Latn", "eng_Latn") + rows(CAPITALS)
     spoken = [(country, country, language) for country, language in rows(SPOKEN)]
     return {
         "capitals": Task("gpt2", capital, capital, english, 40, "default"),
         "capitals_word": Task("gpt2", capital, capital, english, 40, "source_word"),
         "translation": Task(xlmr, *translation, rows(WORDS), 12, "default"),
         "translation_word": Task(xlmr, *translation, rows(WORDS), 12, "source_word"),
-        "two_languages": Task("mbert", *across, capitals("deu_Latn", "eng_Latn"), 12, "cue"),
+        "two_languages": Task("mbert", *across, german, 40, "cue"),
         "spoken": Task("gpt2", speak, speak, spoken, 32, "default"),
     }
 

@@ -17,7 +17,7 @@ import torch
 import transformers
 
 from explorer.data import corpora, pairs
-from explorer.models import device, files
+from explorer.models import device, files, kernels
 from explorer.runtime import settings
 from tests import tiny_models
 
@@ -98,7 +98,7 @@ def best_product_rate():
         (8192,) * 3
     ] * ON_GPU:
         x, weight = (torch.randn(n, inner, device=device.current()) for n in (rows, outer))
-        packed = device.FastLinear(weight, None, torch.float32)
+        packed = kernels.FastLinear(weight, None, torch.float32)
         for product in (packed, lambda x, weight=weight: x @ weight.T):
             rates.append(2 * rows * inner * outer / min(timed(product, x) for _ in range(6)))
     return max(rates)
@@ -107,15 +107,15 @@ def best_product_rate():
 @contextmanager
 def counting_products():
     """Yields a list whose sum is the FLOPs of the models' linear layers."""
-    counts, forward = [], device.FastLinear.forward
-    device.FastLinear.forward = lambda self, rows: (
+    counts, forward = [], kernels.FastLinear.forward
+    kernels.FastLinear.forward = lambda self, rows: (
         counts.append(2 * rows.numel() * self.weight.shape[0]),
         forward(self, rows),
     )[1]
     try:
         yield counts
     finally:
-        device.FastLinear.forward = forward
+        kernels.FastLinear.forward = forward
 
 
 def share_of_limit(job, flops, seconds):

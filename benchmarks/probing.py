@@ -7,11 +7,11 @@ import torch
 import explorer
 from benchmarks import harness
 from benchmarks.harness import against, timed
+from explorer.analyses.neurons import features, splits
+from explorer.analyses.neurons.probe import train
+from explorer.analyses.neurons.selection import select
 from explorer.data import treebanks
 from explorer.models import device, files
-from explorer.neurons import features, splits
-from explorer.neurons.probe import train
-from explorer.neurons.selection import select
 from tests import reference
 from tests.made_up import treebank_text
 

@@ -3,24 +3,45 @@
 import atexit
 import gc
 import io
+import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
 import explorer
-from explorer.api.commands import COMMANDS, OPTIONS, flag
+from explorer import fields
+from explorer.analyses.common import request
+from explorer.analyses.common.request import Request, Result, Side, flag
+from explorer.engine.edit import Edit
 from explorer.errors import ExplorerError
+from explorer.fields import Field
 
-_TYPES: dict[str, Any] = {"int": int, "float": float}
 _scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 
 
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """An analysis becomes a command when it is asked for, so that only its request is imported."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        analyses = (name.replace("_", "-") for name in request.names())
+        return sorted([*super().list_commands(context), *analyses])
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if (function := name.replace("-", "_")) in request.names():
+            return _command(request.named(function))
+        return super().get_command(context, name)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(explorer.__version__)
 @click.pass_context
 def commands(context: click.Context) -> None:
@@ -55,7 +76,7 @@ def _serve(*options: str) -> None:
 
 
 @contextmanager
-def _running(scheduler: str | None, precision: str | None = None) -> Iterator[None]:
+def _running(scheduler: str | None, precision: Any = None) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(explorer.using_precision(precision))
         if scheduler:
@@ -63,19 +84,50 @@ def _running(scheduler: str | None, precision: str | None = None) -> Iterator[No
         yield
 
 
-def _argument(name: str, given: Any) -> Any:
-    kind = OPTIONS[name].kind
+def _option(field: Field, about: str) -> click.Option:
+    kinds, required = field.kinds, field.default is fields.REQUIRED
+    look: dict[str, Any] = {
+        "type": next(kind for kind in (*kinds, str) if kind in (int, float, str))
+    }
+    if bool in kinds:
+        look = {"is_flag": True}
+    elif get_origin(kinds[0]) is Literal:
+        look = {"type": click.Choice(get_args(kinds[0]))}
+    elif Side in kinds or Result in kinds or Edit in kinds:
+        look["metavar"] = (
+            "LANGUAGE=MODEL" if Side in kinds else "JSON" if Edit in kinds else "SAVED.json"
+        )
+    if not required and field.default is not None:
+        look |= {
+            "default": field.default,
+            "show_default": bool(field.default) or field.default == 0,
+        }
+    about += " Once for each." * field.takes_list
+    return click.Option(
+        [flag(field), field.name], help=about, required=required, multiple=field.takes_list, **look
+    )
+
+
+def _argument(field: Field, given: Any) -> Any:
     if isinstance(given, tuple):
-        return [_argument(name, item) for item in given]
-    if kind == "side":
+        items = [_argument(field, item) for item in given]
+        return items[0] if len(items) == 1 and field.takes_one else items
+    if Side in field.kinds:
         if "=" not in given:
-            raise ExplorerError(f"{flag(name)} takes LANGUAGE=MODEL, such as fra=mbert.")
+            raise ExplorerError(f"{flag(field)} takes LANGUAGE=MODEL, such as fra=mbert.")
         return tuple(given.split("=", 1))
-    return explorer.load(given) if kind == "result" else given
+    if Edit in field.kinds:
+        try:
+            return Edit(**json.loads(given))
+        except (ValueError, TypeError):
+            raise ExplorerError(
+                '--edit takes JSON such as {"layer": 3, "vector": [...]}.'
+            ) from None
+    return explorer.load(given) if Result in field.kinds else given
 
 
-def _add_analysis(name: str) -> None:
-    command = COMMANDS[name]
+def _command(asked: type[Request[Any]]) -> click.Command:
+    known, about = fields.of(asked), asked.documentation()
 
     def run(
         out: tuple[Path, ...],
@@ -84,58 +136,32 @@ def _add_analysis(name: str) -> None:
         precision: str | None,
         **given: Any,
     ) -> None:
-        from explorer.api.result import require_savable
+        from explorer.analyses.common.result import require_savable
 
         for path in out:  # before the work, which may take long
             require_savable(path)
         with _running(scheduler, precision):
-            arguments = {
-                key: _argument(key, v) for key, v in given.items() if v is not None and v != ()
-            }
-            result = getattr(explorer, name)(**arguments)
+            chosen = {name: value for name, value in given.items() if value not in (None, ())}
+            result = asked(**{n: _argument(known[n], v) for n, v in chosen.items()}).prepare().run()
         for path in out:
             result.save(path, view)
         click.echo("\n".join([result.verdict_of(view), *result.notes]))
         if not out:
+            table = result.overview()
             click.echo(
-                "\n"
-                + result.overview().to_string(
-                    index=False, max_rows=200, float_format="{:.4g}".format
-                )
+                "\n" + table.to_string(index=False, max_rows=200, float_format="{:.4g}".format)
             )
 
-    options = [
-        click.Option(
-            [flag(parameter), parameter],
-            help=OPTIONS[parameter].help,
-            required=parameter in command.required.split(),
-            multiple=bool(OPTIONS[parameter].repeated_as),
-            **(
-                {"is_flag": True}
-                if OPTIONS[parameter].kind == "flag"
-                else {"type": _TYPES.get(OPTIONS[parameter].kind, str)}
-            ),
-        )
-        for parameter in command.parameters
-    ]
-    options += [
+    options: list[click.Parameter] = [
+        *(_option(field, about[name]) for name, field in known.items()),
         click.Option(
             ["--out"], multiple=True, type=Path, help="Save as csv, json, tex, svg, pdf or png."
         ),
         click.Option(["--view"], help="Which of the result's figures to save."),
         click.Option(["--precision"], help="float32 (the default) or bfloat16."),
     ]
-    commands.add_command(
-        _scheduler(
-            click.Command(
-                name.replace("_", "-"), callback=run, params=list(options), help=command.summary
-            )
-        )
-    )
-
-
-for _name in COMMANDS:
-    _add_analysis(_name)
+    name = asked.name().replace("_", "-")
+    return _scheduler(click.Command(name, callback=run, params=options, help=asked.__doc__))
 
 
 @commands.command()
@@ -146,9 +172,10 @@ for _name in COMMANDS:
 @click.option("--name", "names", multiple=True, help="The host name that visitors use.")
 def host(models: tuple[str, ...], address: str, names: tuple[str, ...]) -> None:
     """Serve the app to others, with the listed models only."""
-    from explorer.api.analysis import locate
+    from explorer.analyses.common.planning import locate
+    from explorer.runtime import hosting
 
-    os.environ["EXPLORER_HOSTED_MODELS"] = ",".join(model.name for model in locate(*models))
+    os.environ[hosting.VARIABLE] = ",".join(model.name for model in locate(*models))
     allowed = [
         f"--server.allowedHosts={name}" for name in ("localhost", "127.0.0.1", address, *names)
     ]
@@ -204,7 +231,7 @@ def reproduce(scheduler: str | None) -> None:
 @commands.command()
 def prepare() -> None:
     """Download and compute all that the tour needs."""
-    from explorer.api import upkeep
+    from explorer import upkeep
 
     for line in upkeep.prepare():
         click.echo(line)
@@ -213,7 +240,7 @@ def prepare() -> None:
 @commands.command()
 def doctor() -> None:
     """Report the device, the models at hand and the cache."""
-    from explorer.api import upkeep
+    from explorer import upkeep
 
     for name, value in upkeep.doctor().items():
         click.echo(f"{name}: {value}")

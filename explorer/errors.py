@@ -22,3 +22,8 @@ def require_count(name: str, value: object, least: int, most: int) -> None:
         raise ExplorerError(
             f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}."
         )
+
+
+def first_line(error: BaseException) -> str:
+    """What a library said, to pass on to the user."""
+    return str(error).strip().split("\n")[0][:200]

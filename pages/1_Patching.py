@@ -1,6 +1,6 @@
 import streamlit as st
 
-from explorer.api.patch import patch
+from explorer.analyses.patch.request import Patch
 from explorer.runtime import cache
 from explorer.ui import figure, mapping, opening, page, patch_form, patch_views, running, text
 
@@ -18,12 +18,12 @@ with output:
         if (through := mapping.argument(inputs)) is None:
             st.stop()
         arguments |= through
-        whole = running.prepare(patch, "patch", **arguments, **patch_form.controls(inputs))
+        whole = running.prepare(Patch, "patch", **arguments, **patch_form.controls(inputs))
         if whole is None:
             st.stop()
         # The curve is drawn first, and its control band follows.
         if inputs["controls"] and not cache.holds(whole.key):
-            curve = running.now(patch, "curve", **arguments, controls=0)
+            curve = running.now(Patch, "curve", **arguments, controls=0)
             if curve is None:
                 st.stop()
             with top.container():

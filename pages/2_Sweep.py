@@ -1,6 +1,6 @@
 import streamlit as st
 
-from explorer.api.sweep import sweep
+from explorer.analyses.sweep.request import Sweep
 from explorer.models import catalogue
 from explorer.runtime import limits
 from explorer.ui import figure, mapping, opening, page, pickers, running, sweep_views
@@ -46,8 +46,8 @@ with output:
     opening.notices()
     if (through := mapping.argument(inputs)) is None:
         st.stop()
-    arguments = inputs.pick(*PAPER, "pairs", "n", "seed") | through
-    if result := running.long(sweep, "sweep", figure.chart, **arguments):
+    arguments = inputs.arguments(Sweep) | through
+    if result := running.long(Sweep, "sweep", figure.chart, **arguments):
         figure.whole(result, "sweep")
         sweep_views.draw(inputs, result)
         figure.pinned(result)

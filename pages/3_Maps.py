@@ -1,6 +1,6 @@
 import streamlit as st
 
-from explorer.api.relations import relations
+from explorer.analyses.relations.request import Relations
 from explorer.models import catalogue
 from explorer.ui import figure, mapping, opening, page, pickers, running, text
 from explorer.ui.inputs import Inputs
@@ -86,7 +86,7 @@ with output:
         st.subheader("Relation test")
         group = inputs.buttons("group", "Facts", GROUPS, label_visibility="collapsed")
         result = running.long(
-            relations, "relations", source=source, target=target, facts=inputs["facts"], map=fitted
+            Relations, "relations", source=source, target=target, facts=inputs["facts"], map=fitted
         )
         figure.whole(result, "relations", facts=group)
         if result:

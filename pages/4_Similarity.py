@@ -1,7 +1,7 @@
 import streamlit as st
 
-from explorer.api.similarity import cka
-from explorer.figures.similarity import MEASURES
+from explorer.analyses.similarity.figures import MEASURES
+from explorer.analyses.similarity.request import Cka
 from explorer.ui import figure, opening, page, running, similarity_form, similarity_views, text
 
 PANELS = {
@@ -18,7 +18,7 @@ inputs.remember()
 opening.notices()
 
 result = running.long(
-    cka, "cka", lambda so_far: figure.chart(so_far, width=figure.WIDE), **arguments
+    Cka, "cka", lambda so_far: figure.chart(so_far, width=figure.WIDE), **arguments
 )
 if result is None:
     st.stop()

@@ -1,13 +1,12 @@
 import streamlit as st
 
-from explorer.api import neurons
-from explorer.api.overlap_matrix import PROTOCOLS
+from explorer.analyses.neurons import atlas
+from explorer.analyses.neurons.request import Overlap
 from explorer.data.unimorph import CATEGORIES
 from explorer.models import catalogue
-from explorer.neurons import atlas
-from explorer.runtime import settings
+from explorer.runtime import hosting
 from explorer.ui import neuron_views, page, pickers, running, text
-from explorer.ui.inputs import Inputs
+from explorer.ui.inputs import Inputs, defaults_of
 
 VIEWS = {
     "matrix": "Overlap",
@@ -15,10 +14,9 @@ VIEWS = {
     "analyses": "The paper's analyses",
     "probe": "Probe a treebank",
 }
-DEFAULTS = {
-    "model": catalogue.MBERT, "category": "Number", "languages": [], "k": atlas.K, "alpha": 0.05,
-    "order": "family", "view": "matrix", "pair": [], "neuron": -1, "classes": False,
-    "analysis": "table_1", "treebank": "", "layer": -1, "protocol": "default", "against": "",
+DEFAULTS = defaults_of(Overlap, "treebanks") | {
+    "model": catalogue.MBERT, "category": "Number", "order": "family", "view": "matrix", "pair": [],
+    "neuron": -1, "classes": False, "analysis": "table_1", "treebank": "", "layer": -1,
 }  # fmt: skip
 
 page.start("Neurons", "Which neurons do languages share?")
@@ -28,9 +26,7 @@ with output:
     view = inputs.buttons("view", "View", VIEWS, label_visibility="collapsed")
 with form:
     text.prose("For each language, a probe picks the neurons that tell most about a category.")
-    models = {
-        name: catalogue.label(name) for name in (*catalogue.ENCODERS, *settings.hosted_models())
-    }
+    models = {name: catalogue.label(name) for name in (*catalogue.ENCODERS, *hosting.models())}
     if inputs["treebank"] in neuron_views.treebank_names():
         models |= pickers.model_names(inputs["treebank"])
     pickers.model(
@@ -70,7 +66,7 @@ with form:
     inputs.buttons(
         "protocol",
         "Significance",
-        PROTOCOLS,
+        pickers.PROTOCOLS,
         help=(
             "The default allows for neurons that every category picks. The paper draws neurons "
             "uniformly, which marks unrelated categories too."
@@ -90,13 +86,12 @@ with form:
 inputs.remember()
 
 layer = None if inputs["layer"] < 0 else inputs["layer"]
-arguments = inputs.pick("model", "category", "k", "alpha", "protocol") | {
+arguments = inputs.arguments(Overlap) | {
     "against": None if view == "transfer" else inputs["against"] or None,
-    "languages": inputs["languages"] or None,
     "treebanks": [inputs["treebank"]] if inputs["treebank"] else [],
     "layer": layer,
 }
-study = neurons.shipped_study(inputs["model"])
+study = atlas.shipped_for(inputs["model"])
 in_atlas = study is not None and layer in (None, study.layer)
 with output:
     if view == "analyses":
@@ -109,7 +104,7 @@ with output:
             )
         else:
             run = running.now if in_atlas and not inputs["treebank"] else running.long
-            if result := run(neurons.overlap, "overlap", **arguments):
+            if result := run(Overlap, "overlap", **arguments):
                 (neuron_views.transfer if view == "transfer" else neuron_views.matrix)(
                     inputs, result
                 )

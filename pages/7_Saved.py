@@ -1,6 +1,6 @@
 import streamlit as st
 
-from explorer.api.result import load
+from explorer.analyses.common.result import load
 from explorer.data.user_files import UPLOAD
 from explorer.ui import figure, page, pickers, running, text
 from explorer.ui.inputs import Inputs

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from explorer.api.examples import CAPITAL
+from explorer.analyses.examples import CAPITAL
 from explorer.data.languages import PAPER_LANGUAGES
 from explorer.models.catalogue import DISTILGPT2, GPT2, MBERT
 from explorer.runtime import settings

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from explorer.analyses.similarity import alignment
 from explorer.data import corpora
 from explorer.models.files import locate
-from explorer.similarity import alignment
 from tests.conftest import real
 
 STARTER = corpora.load("starter", ["eng_Latn", "fra_Latn", "zho_Hans"]).columns

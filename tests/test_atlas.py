@@ -13,9 +13,9 @@ from statsmodels.stats.multitest import multipletests
 
 import explorer
 from explorer import ExplorerError
+from explorer.analyses.neurons import atlas
 from explorer.data import languages, treebanks, unimorph
 from explorer.models.catalogue import ENCODERS, MBERT
-from explorer.neurons import atlas
 from tests.conftest import real
 
 

@@ -61,9 +61,9 @@ def test_probes_equal_a_local_run(workers, tiny, monkeypatch, treebank, tmp_path
 
 
 def test_a_sweep_equals_a_local_run_when_a_worker_is_killed(workers, tiny, monkeypatch):
-    from explorer.patching import sweep
+    from explorer.analyses.sweep import deltas
 
-    monkeypatch.setattr(sweep, "_ITEMS_PER_STEP", 4)
+    monkeypatch.setattr(deltas, "_ITEMS_PER_STEP", 4)
     victims = list(workers.run(os.getpid).values())[:1]
 
     class Killer(progress.Listener):

@@ -1,13 +1,17 @@
 """The control that keeps the source's frame and changes its cue."""
 
+import functools
+
 import numpy as np
 import pytest
 
 import explorer
 from explorer import ExplorerError
-from explorer.api import examples
-from explorer.data import corpora, cues, languages, other_words
+from explorer.analyses import examples
+from explorer.analyses.patch import controls, cues, other_words
+from explorer.data import corpora, languages
 from explorer.data import text as writing
+from explorer.models import store
 from tests.conftest import real
 from tests.reference import plain
 
@@ -80,12 +84,13 @@ def test_every_languages_script_is_known_to_unicode():
 
 
 @pytest.mark.parametrize("word", ["Italy", "library", "NATO", "1984"])
-def test_other_words_are_distinct_and_like_the_cue(word):
+def test_other_words_are_distinct_and_like_the_cue(tiny, word):
     words = other_words.vocabulary(tuple(corpora.load("starter", ["eng_Latn"]).columns["eng_Latn"]))
+    embed = functools.partial(controls.embedded, store.get(tiny["llama"]))
     cue = cues.find(f"{word} or {word}", "this or that", [word], None)
-    first, second = zip(*other_words.draw(cue, words, 39, ["water"], 0), strict=True)
+    first, second = zip(*other_words.draw(cue, words, 39, ["water"], 0, embed), strict=True)
     assert first == second and len(set(first) - {word, "Water"}) == 39
-    assert np.mean([abs(len(other) - len(word)) for other in first]) < 1.5
+    assert np.mean([abs(len(other) - len(word)) for other in first]) < 2
     for shape in (str.istitle, str.islower, str.isupper, str.isdigit):
         assert {shape(other) for other in first} == {shape(word)}
 
@@ -159,3 +164,41 @@ def test_an_answer_that_rises_beside_the_cues_own_gets_no_verdict():
     arguments = (name, frame.format("Norway"), name, frame.format("Cuba"), ["Stockholm", "Havana"])
     result = explorer.patch(*arguments, mode="replace")
     assert result.p <= 0.05 and result.passed is None and "“Oslo” far likelier" in result.verdict
+
+
+def test_a_third_of_the_controls_are_of_the_cues_kind_and_none_is_a_form_of_it():
+    words = [
+        "Italians",
+        "Romes",
+        *(f"{c}{d}ria" for c in "ABCDEFG" for d in "aeiou"),
+        "Spain",
+        "Peru",
+    ]
+    countries = {"Italy", "Italians", "Romes", "Spain", "Peru"}
+
+    def embed(texts):
+        return np.array([[text in countries, 1] for text in texts], dtype=float)
+
+    assert other_words._akin("Italy", words, {"italy", "rome"}, embed)[:2] == ["Spain", "Peru"]
+    cue = cues.find("in Italy", "in France", [], None)
+    assert {"Spain", "Peru"} <= {
+        own for (own,) in other_words.draw(cue, words, 6, ["Rome"], 0, embed)
+    }
+
+
+def test_the_states_of_several_source_prompts_are_averaged_and_so_are_their_controls(tiny):
+    source, target = plain(tiny["other"]), plain(tiny["goldfish"])
+    texts, words = ["The dog can", "Der kleine Hund kann"], ["dog", "Hund"]
+    result = explorer.patch(
+        tiny["other"], texts, tiny["goldfish"], "A cat can", ["bark", "meow"], cue=words, controls=2
+    )
+    assert result.cue == words and "mean state" in result.caption
+    drawn = result.control_prompts.groupby("draw")["text"].agg(list)
+    start = len(target.encode("A cat can"))
+    for row in result.table.query("condition != 'baseline'").itertuples():
+        own = texts if row.condition == "patched" else drawn[row.draw]
+        state = sum(source.states(source.encode(text))[row.layer][-1] for text in own) / 2
+        ids = target.encode(f"A cat can {row.answer}")
+        assert row.logprob == pytest.approx(
+            target.continuation(ids, start, {row.layer: state}, start - 1), abs=1e-3
+        )

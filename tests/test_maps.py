@@ -7,9 +7,9 @@ import torch
 
 import explorer
 from explorer import ExplorerError
+from explorer.analyses.maps import fitting
 from explorer.data import facts
 from explorer.runtime import cache
-from explorer.similarity import maps
 from tests import reference
 from tests.reference import plain
 
@@ -32,7 +32,7 @@ def test_a_planted_rotation_shift_and_scale_are_recovered(method, tolerance, wid
     torch.manual_seed(0)
     x, shift = torch.randn(500, 16) + 3, torch.randn(width)
     planted = 2.5 * torch.linalg.qr(torch.randn(width, width))[0][:16]
-    matrix, found_shift = maps.fit(x, x @ planted + shift, method)
+    matrix, found_shift = fitting.fit(x, x @ planted + shift, method)
     np.testing.assert_allclose(matrix, planted, atol=tolerance)
     np.testing.assert_allclose(found_shift, shift, atol=10 * tolerance)
 
@@ -42,7 +42,9 @@ def test_procrustes_equals_scipys():
 
     x, y = np.random.default_rng(0).normal(size=(2, 60, 8))
     np.testing.assert_allclose(
-        maps.procrustes(torch.tensor(x), torch.tensor(y)), orthogonal_procrustes(x, y)[0], atol=1e-9
+        fitting.procrustes(torch.tensor(x), torch.tensor(y)),
+        orthogonal_procrustes(x, y)[0],
+        atol=1e-9,
     )
 
 
@@ -139,7 +141,7 @@ def test_a_saved_map_keeps_its_matrices_in_another_folder_and_precision(
     saved, before = fitted.save(tmp_path / "map.json"), patch(fitted)
     cache.clear()
     monkeypatch.chdir(tmp_path.parent)
-    monkeypatch.setattr(maps, "fit_layers", lambda *_: pytest.fail("it was fitted again"))
+    monkeypatch.setattr(fitting, "fit_layers", lambda *_: pytest.fail("it was fitted again"))
     assert patch(explorer.load(saved)).table.equals(before.table)
     with explorer.using_precision("bfloat16"):
         rough = patch(explorer.load(saved))
@@ -236,22 +238,22 @@ def test_the_relation_test_equals_a_hook_loop(tiny, fitted, tmp_path):
 
 
 def test_skipping_hopeless_answers_changes_no_winner(tiny):
-    from explorer.engine import prompts
+    from explorer.analyses.relations import ranking
+    from explorer.engine import asking, prompts, routes
     from explorer.models import store
-    from explorer.patching import live, relations
 
     model = store.get(tiny["goldfish"])
-    bridge, answers = (
-        live.Bridge(model, model),
+    route, answers = (
+        routes.Route(model, model),
         ["la", "de", "the", "Buchstabe", "la ville", "ein Ei"],
     )
     question = prompts.question(model, "Das ist", answers, None)
-    patches = bridge.patches(
+    patches = route.patches(
         5 * torch.randn(4, 30, 32, generator=torch.Generator().manual_seed(0)), 1
     )
-    exact = live.ask(bridge, question, patches).logprobs[1:]
+    exact = asking.ask(model, question, patches).logprobs[1:]
     for rivals in ([0, 3, 4], [3, 5]):
-        quick = relations._enough_to_rank(bridge, question, patches, rivals)
+        quick = ranking._enough_to_rank(route, question, patches, rivals)
         assert (quick > exact + 1).any() == (0 in rivals)
         for among in (rivals, slice(None)):
             assert (quick[:, among].argmax(axis=1) == exact[:, among].argmax(axis=1)).all()

@@ -18,7 +18,7 @@ import transformers
 import explorer
 from explorer import ExplorerError
 from explorer.data import corpora, languages
-from explorer.models import catalogue, device, files, loading, store
+from explorer.models import catalogue, files, kernels, loading, store
 from explorer.models.network import Network
 from explorer.runtime import cache
 from tests.reference import plain
@@ -159,7 +159,7 @@ def test_an_encoder_without_a_head_is_a_source_only(tiny, tmp_path):
 
 
 def test_the_store_keeps_to_its_budget_and_evicts_the_least_recently_used(tiny, copy, monkeypatch):
-    size = loading.size_in_memory(files.locate(copy))
+    size = loading.sizes_in_memory(files.locate(copy))[torch.float32]
     monkeypatch.setenv("EXPLORER_MODEL_GB", str(2.5 * size / 1e9))
     store.clear()
     first = store.get(tiny["goldfish"])
@@ -169,6 +169,24 @@ def test_the_store_keeps_to_its_budget_and_evicts_the_least_recently_used(tiny, 
     monkeypatch.setenv("EXPLORER_MODEL_GB", str(0.5 * size / 1e9))
     with pytest.raises(ExplorerError, match=r"needs .* of memory"):
         store.get(tiny["other"])
+
+
+def test_two_models_that_fit_only_one_at_a_time_are_loaded_once_for_a_sweep(tiny, monkeypatch):
+    size, load, loaded = store.room_for(files.locate(tiny["other"]))[1], loading.load, []
+    monkeypatch.setenv("EXPLORER_MODEL_GB", str(1.5 * size / 1e9))
+    monkeypatch.setattr(loading, "load", lambda *given: loaded.append(1) or load(*given))
+    store.clear()
+    explorer.sweep(tiny["other"], "fra", tiny["goldfish"], "deu", "starter", n=60)
+    assert len(loaded) == 2
+
+
+def test_an_evicted_models_tokenizer_is_freed(tiny):
+    name = tiny["shallow"]
+    for control in ("cue", "unrelated"):
+        explorer.patch(name, "a b", name, "c b", ["d", "e"], control=control, source_language="eng")
+    tokenizer = weakref.ref(store.get(name).tokenizer)
+    store.clear()
+    assert tokenizer() is None
 
 
 def test_a_comparison_of_many_models_keeps_one_of_them(tiny):
@@ -186,7 +204,7 @@ def test_an_evicted_models_weights_are_freed_without_a_collection(tiny, kind):
     gc.disable()
     try:
         model = store.get(tiny[kind], in_passing=True)
-        parts = [weakref.ref(part) for part in model.network._module.modules()]
+        parts = [weakref.ref(part) for part in model.network.module.modules()]
         del model
         store.get(tiny["other"], in_passing=True)
         assert not any(part() is not None for part in parts)
@@ -237,22 +255,22 @@ def test_a_failed_run_leaves_nothing_behind(tiny):
 @pytest.mark.parametrize("rows", [3, 600])
 @pytest.mark.parametrize("gelu", [None, "none", "tanh"])
 def test_each_processors_linear_layer_equals_float64(monkeypatch, avx512, rows, gelu):
-    monkeypatch.setattr(device, "AVX512", avx512)
+    monkeypatch.setattr(kernels, "AVX512", avx512)
     random = torch.Generator().manual_seed(0)
     x, weight, bias = (torch.randn(s, generator=random) for s in [(1, rows, 24), (70, 24), (70,)])
-    layer = device.FastLinear(weight, bias, torch.float32)
+    layer = kernels.FastLinear(weight, bias, torch.float32)
     layer.gelu = gelu
     expected = x.double() @ weight.double().T
-    np.testing.assert_allclose(device.product(x[0], weight), expected[0], atol=1e-4)
+    np.testing.assert_allclose(kernels.product(x[0], weight), expected[0], atol=1e-4)
     expected += bias
     expected = torch.nn.functional.gelu(expected, approximate=gelu) if gelu else expected
     np.testing.assert_allclose(layer(x), expected, atol=1e-4)
 
 
 def test_a_processor_without_bfloat16_multiplies_the_rounded_numbers_in_float32(monkeypatch):
-    monkeypatch.setattr(device, "_ONEDNN", False)
+    monkeypatch.setattr(kernels, "_ONEDNN", False)
     x, weight = torch.randn(2, 9, 24, generator=torch.Generator().manual_seed(0))
-    layer = device.FastLinear(weight, None, torch.bfloat16)
+    layer = kernels.FastLinear(weight, None, torch.bfloat16)
     assert layer.weight.dtype == torch.float32
     expected = x.bfloat16().double() @ weight.bfloat16().double().T
     np.testing.assert_allclose(layer(x), expected, atol=1e-5)

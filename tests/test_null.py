@@ -7,9 +7,9 @@ import pytest
 from scipy import stats as scipy_stats
 
 import explorer
+from explorer.analyses.neurons import atlas, null
+from explorer.analyses.neurons.overlap import membership
 from explorer.models.catalogue import ENCODERS
-from explorer.neurons import atlas, null
-from explorer.neurons.overlap import membership
 from tests.made_up import treebank_text
 
 

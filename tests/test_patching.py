@@ -216,7 +216,7 @@ def test_any_batch_of_patches_equals_a_hook_loop(tiny, monkeypatch, data):
         states = torch.randn(len(places), 32, generator=torch.Generator().manual_seed(number))
         part = prompts.branching(prompt, dict(enumerate(answers)))
         each, ones = np.arange(len(places)), np.ones(len(places))
-        patches = patching.Patches(each, *np.array(places).T, ones, ones, each, states)
+        patches = patching.Patches(each, 0 * each, *np.array(places).T, ones, ones, each, states)
         trials.append((part.text, patches))
         cases.append((prompt, answers, places, states, part))
     for outcome, (prompt, answers, places, states, part) in zip(

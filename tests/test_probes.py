@@ -7,12 +7,13 @@ import torch
 from statsmodels.stats.multitest import multipletests
 
 import explorer
-from explorer import ExplorerError, stats
+from explorer import ExplorerError
+from explorer.analyses.common import stats
+from explorer.analyses.neurons import features, probe, selection, splits
+from explorer.analyses.neurons.probe import Probe
 from explorer.data import conllu_files, treebanks
 from explorer.data.conllu_files import Word
 from explorer.models.files import locate
-from explorer.neurons import features, probe, selection, splits
-from explorer.neurons.probe import Probe
 from tests import reference
 from tests.made_up import treebank_text
 

@@ -222,7 +222,7 @@ def test_a_word_is_found_by_text_occurrence_or_number():
         ({"controls": -1}, "controls must be"),
         ({"seed": -1}, "seed must be"),
         ({"source_language": "Germann"}, "Did you mean German"),
-        ({"target": "bloom", "site": "mlp"}, "only be patched at the residual"),
+        ({"target": "opt", "site": "mlp"}, "only be read and patched at the residual"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import os
+import pickle
 import shlex
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 
 import explorer
 from explorer import ExplorerError, cli
-from explorer.api.commands import COMMANDS
+from explorer.analyses.common import request
 from tests.conftest import refuse_models
 from tests.made_up import treebank_text
 
@@ -61,6 +62,16 @@ def every_result(tiny, folder):
         explorer.compare([live, explorer.patch(*prompts, controls=0)], labels=HOSTILE[:2]),
         explorer.hidden_states(target, HOSTILE[0], layer=1),
         explorer.cka_traps(sides[:2], n=12),
+        explorer.score(target, "a b", ["c", "d"], edits=[explorer.Edit(1, [0.5] * 32, word="*")]),
+        explorer.patch(
+            source,
+            ["a dog", "ein Hund"],
+            target,
+            "a cat",
+            ["b", "c"],
+            source_word=[1, 1],
+            controls=2,
+        ),
     ]
 
 
@@ -71,7 +82,7 @@ def results(tiny, standins, tmp_path_factory, monkeypatch):
     if not hasattr(every_result, "made"):
         folder.mkdir()
         every_result.made = every_result(tiny, folder)
-    assert {result.analysis for result in every_result.made} == set(COMMANDS)
+    assert {result.analysis for result in every_result.made} == set(request.names())
     return every_result.made
 
 
@@ -156,15 +167,13 @@ def test_a_file_that_is_no_result_is_refused(results, tmp_path):
 
 
 def test_a_350_language_heatmap_draws_as_one_picture():
-    from explorer.figures.findings import Findings
-    from explorer.figures.similarity import heatmap
+
+    from explorer.analyses.similarity.figures import heatmap
 
     labels = [f"Language {i}" for i in range(350)]
     rows = [(a, b, 0, 0.5) for i, a in enumerate(labels) for b in labels[:i]]
-    found = Findings(
+    found = explorer.Result(
         pd.DataFrame(rows, columns=["label_a", "label_b", "layer", "matched"]),
-        "",
-        "",
         values={"labels": labels, "measure": "CKA"},
     )
     spec = heatmap(found, 760, measures=["matched"])
@@ -173,12 +182,18 @@ def test_a_350_language_heatmap_draws_as_one_picture():
     ) < 200_000
 
 
-def test_each_command_has_its_functions_parameters():
-    for name, command in COMMANDS.items():
-        parameters = inspect.signature(getattr(explorer, name)).parameters.values()
-        assert {p.name for p in parameters} == set(command.parameters)
-        assert [p.name for p in parameters if p.default is p.empty] == command.required.split()
-    assert all(getattr(explorer, name) for name in explorer.__all__)
+def test_every_entry_of_a_result_is_declared_in_its_class(results):
+    for result in results:
+        declared = set().union(*map(inspect.get_annotations, type(result).__mro__))
+        assert result.values.keys() | result.tables.keys() <= declared, result.analysis
+        assert pickle.loads(pickle.dumps(result)).verdict == result.verdict
+
+
+def test_a_results_words_follow_its_numbers(results):
+    content = json.loads(results[0].to_json())
+    content["values"]["largest"] = {"patched": [2.0], "cue": [1.0] * 19}
+    content["values"]["cue"] = ["os"]
+    assert not results[0].passed and explorer.Result.from_json(json.dumps(content)).passed
 
 
 def test_bad_input_exits_2_with_its_message(monkeypatch, capsys):
@@ -195,7 +210,7 @@ def test_help_imports_nothing_heavy():
 import sys
 from explorer import cli
 cli.commands(["patch", "--help"], standalone_mode=False)
-print({"torch", "numpy", "pandas"} & set(sys.modules))
+print({"torch", "numpy", "pandas", "pydantic"} & set(sys.modules))
 """
     output = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 import explorer
+from explorer.analyses.sweep import deltas as sweep_engine
 from explorer.models import store
 from explorer.models.rows import Rows
-from explorer.patching import sweep as sweep_engine
 from explorer.runtime import cache, jobs, progress, settings, turns
 from tests.conftest import refuse_models
 
@@ -55,11 +55,11 @@ def test_thirty_patches_at_once_equal_their_solo_results(tiny):
 def test_a_patch_does_not_wait_while_another_users_model_loads(tiny, monkeypatch):
     loading, done, get = threading.Event(), threading.Event(), store.get
 
-    def slow_for_bert(model):
+    def slow_for_bert(model, **options):
         if model.name == tiny["bert"]:
             loading.set()
             assert done.wait(20)
-        return get(model)
+        return get(model, **options)
 
     def patch(source):
         return explorer.patch(tiny[source], "un chat", tiny["goldfish"], "un", ["a", "les"])
@@ -125,17 +125,33 @@ def test_turns_go_by_urgency_and_then_by_arrival_and_those_who_wait_are_told(que
 @pytest.mark.parametrize(
     ("share", "order"), [(60, "curve mine equal job "), (0, "curve equal mine job ")]
 )
-def test_between_two_turns_only_urgent_work_gets_in_until_a_share_is_used(
+def test_within_a_turn_only_urgent_work_gets_in_until_a_share_is_used(
     queue, monkeypatch, share, order
 ):
     monkeypatch.setattr(turns, "_SECONDS_PER_PLACE", share)
-    with turns.keeping_place(turns.Urgency.CONTROLS):
-        with turns.turn():
-            for name, urgency in zip(("curve ", "equal ", "job "), turns.Urgency, strict=True):
-                queue.add(name, urgency)
-        with turns.turn():
-            queue.served.append("mine ")
+    with turns.no_more_urgent_than(turns.Urgency.CONTROLS), turns.turn():
+        for name, urgency in zip(("curve ", "equal ", "job "), turns.Urgency, strict=True):
+            queue.add(name, urgency)
+        turns.give_way()
+        queue.served.append("mine ")
     assert queue.order() == order
+
+
+def test_waiting_for_a_lock_frees_the_device_for_whoever_holds_it(queue):
+    has_lock = threading.Event()
+
+    def holder():
+        with cache.only_thread_on("shared"):
+            has_lock.set()
+            with turns.turn():
+                queue.served.append("holder ")
+
+    with turns.turn():
+        threading.Thread(target=holder).start()
+        assert has_lock.wait(20)
+        with cache.only_thread_on("shared"):
+            queue.served.append("waiter" * turns.is_mine())
+    assert queue.order() == "holder waiter"
 
 
 def test_a_curve_gets_in_between_a_long_jobs_blocks_and_neither_is_changed(tiny, queue):
@@ -153,7 +169,7 @@ def test_a_curve_gets_in_between_a_long_jobs_blocks_and_neither_is_changed(tiny,
     def plain_pass():
         return network.run(rows, lambda site, layer, states: states)
 
-    with turns.no_more_urgent_than(turns.Urgency.LONG_JOB):
+    with turns.no_more_urgent_than(turns.Urgency.LONG_JOB), turns.turn():
         paused = network.run(rows, visit)
     assert queue.order() == "01curve234job"
     assert paused.equal(plain_pass()) and results[0].equal(paused)

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 
 import explorer
-from explorer import ExplorerError, stats
+from explorer import ExplorerError
+from explorer.analyses.common import stats
+from explorer.analyses.similarity import controls, measures
 from explorer.data import corpora
 from explorer.data import text as writing
 from explorer.engine import feature_cka, gram_cka, states, vectors
 from explorer.engine.feature_cka import Features
-from explorer.similarity import controls, measures
 from tests.conftest import refuse_models
 from tests.reference import biased_cka, plain, unbiased_cka, unbiased_hsic
 

@@ -13,9 +13,9 @@ from explorer.runtime import cache, fingerprint, settings, steps
 
 # These fetch, store, draw or schedule, and change no number.
 NO_ARITHMETIC = {
-    "PIL", "altair", "cachetools", "click", "diskcache", "distributed", "explorer", "fontTools",
-    "huggingface_hub", "platformdirs", "psutil", "requests", "streamlit", "tqdm", "typst",
-    "uharfbuzz", "vl_convert", "xxhash",
+    "PIL", "altair", "annotated_types", "cachetools", "click", "diskcache", "distributed",
+    "explorer", "fontTools", "huggingface_hub", "platformdirs", "psutil", "pydantic", "requests",
+    "streamlit", "tqdm", "typst", "uharfbuzz", "vl_convert", "xxhash",
 }  # fmt: skip
 
 

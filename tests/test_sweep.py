@@ -6,10 +6,10 @@ import pytest
 from scipy import stats as scipy_stats
 
 import explorer
-from explorer import ExplorerError, stats
-from explorer.api.sweep import as_patch
+from explorer import ExplorerError
+from explorer.analyses.common import stats
+from explorer.analyses.sweep import statistics
 from explorer.data import facts, languages, pairs, xcomps
-from explorer.patching import sweep_statistics
 from tests import reference
 from tests.conftest import real
 from tests.reference import plain
@@ -96,7 +96,7 @@ def test_deltas_equal_a_hook_loop(tiny, table, source, first, target, second):
 def test_an_item_opened_as_a_live_patch_has_its_sweep_deltas(tiny, table, target):
     result = explorer.sweep(tiny["llama"], "zho", tiny[target], "eng", table)
     for number, name in result.items["id"].items():
-        live = explorer.patch(**as_patch(result, number), controls=0)
+        live = explorer.patch(**result.as_patch(number), controls=0)
         own = live.table[live.table["answer"] == live.answers[0]].set_index(["condition", "layer"])[
             "logprob"
         ]
@@ -111,7 +111,7 @@ def test_about_5_percent_of_null_tests_pass_on_clustered_items(concepts):
     deltas = random.normal(size=(concepts, 4, 1500))[clusters] + random.normal(
         size=(len(clusters), 4, 1500)
     )
-    table = sweep_statistics.by_layer(deltas, ["within", "same", "wrong", "shuffled"], clusters)
+    table = statistics.by_layer(deltas, ["within", "same", "wrong", "shuffled"], clusters)
     assert 0.03 < (table["p"].dropna() < 0.05).mean() < 0.075
     assert 0.03 < (table["p_wrong"].dropna() < 0.05).mean() < 0.075
     assert 0.925 < ((table["low"] < 0) & (table["high"] > 0)).mean() < 0.97
@@ -248,7 +248,7 @@ def test_reproduce_never_passes_on_standins(standins):
 def test_reproduce_runs_every_check_and_rejects_other_weights(
     standins, data, serve_xcomps, monkeypatch
 ):
-    from explorer.api import reproduce
+    from explorer.analyses import reproduce
     from explorer.models import catalogue
 
     monkeypatch.setattr(

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.api import examples
+from explorer.analyses import examples
+from explorer.analyses.patch import controls
 from explorer.data import facts
 from explorer.data import text as writing
-from explorer.engine import prompts
+from explorer.engine import prompts, routes
 from explorer.models import store
-from explorer.patching import controls
 from tests.conftest import real
 from tests.reference import plain
 
@@ -136,7 +136,7 @@ def test_a_contrast_prompt_is_read_at_the_corresponding_word(tiny):
 def test_the_extra_controls_keep_what_they_should(tiny):
     state = plain(tiny["goldfish"]).states([5, 6, 7])[2]
     np.testing.assert_allclose(
-        controls.random_directions(state, 4, 0).norm(dim=2).T,
+        routes.random_directions(state, 4, 0).norm(dim=2).T,
         state.norm(dim=1).expand(4, -1),
         rtol=1e-5,
     )

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 import explorer
-from explorer import verdicts
-from explorer.api import examples
-from explorer.verdicts import Check
-from explorer.words import similarity, sweep
+from explorer.analyses import examples
+from explorer.analyses.common import verdicts
+from explorer.analyses.common.verdicts import Check
+from explorer.analyses.similarity import result as similarity
+from explorer.analyses.sweep import result as sweep
 from tests.conftest import real
 
 WON, LOST, OPEN = Check("a", True), Check("b", False), Check("c", None, "too few")

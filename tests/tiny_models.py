@@ -152,7 +152,7 @@ def byte_tokenizer():
 
 
 def write(folder, kind, tokenizer, seed=0, **shape):
-    masked = kind in ("bert", "xlm-roberta")
+    masked = "bert" in kind or kind == "xlm"
     settings = SHAPE | {
         "num_hidden_layers": 3,
         "intermediate_size": 64,
@@ -179,8 +179,11 @@ def write_all(root):
             root / "roberta", "xlm-roberta", roberta_tokenizer(unigram), max_position_embeddings=514
         ),
         "llama": write(root / "llama", "llama", bytewise, num_key_value_heads=2),
-        "neox": write(root / "neox", "gpt_neox", bytewise),  # runs on rows after a self-check
+        "neox": write(root / "neox", "gpt_neox", bytewise),  # checked at load
         "bloom": write(root / "bloom", "bloom", bytewise),  # runs padded
+        "opt": write(
+            root / "opt", "opt", bytewise, ffn_dim=64, word_embed_proj_dim=32
+        ),  # undescribed
     }
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from explorer.data import conllu_files, facts, languages, treebanks, user_files, user_tables
 from explorer.data.decoding import read_text
 from explorer.data.text import normalise
-from explorer.errors import ExplorerError, Unavailable
-from explorer.runtime import cache, downloads, limits, settings
+from explorer.errors import ExplorerError, Unavailable, first_line
+from explorer.runtime import cache, downloads, hosting, limits, settings
 
 FLORES = downloads.Remote(
     "FLORES-200",
@@ -38,10 +38,18 @@ class Corpus:
     columns: dict[str, list[str]]  # by language, equally long
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return len(self.sentences)
+
+    @property
+    def sentences(self) -> list[str]:
+        """Of the first language."""
+        return next(iter(self.columns.values()))
 
     def describe(self) -> dict[str, Any]:
         return {"corpus": self.name, "rows": len(self), "sha256": cache.digest(self.columns)}
+
+    def at(self, rows: np.ndarray) -> dict[str, list[str]]:
+        return {code: [texts[row] for row in rows] for code, texts in self.columns.items()}
 
     def sample(self, n: int, seed: int, among_first: int | None = None) -> np.ndarray:
         """Row numbers, the same for any languages, so that adding one keeps the others' work."""
@@ -144,8 +152,7 @@ def _sentences_by_id(name: str, content: str) -> dict[str, str]:
 
 def _hub(address: str) -> dict[str, list[str]]:
     """`owner/name`, `owner/name:split` or `owner/name:config:split`, with a column per language."""
-    if settings.hosted_models():
-        raise ExplorerError("This server does not fetch data sets. Upload your file instead.")
+    hosting.require_allowed("fetch a data set")
     import datasets
 
     name, *rest = address.split(":", 2)
@@ -159,8 +166,9 @@ def _hub(address: str) -> dict[str, list[str]]:
     except ExplorerError:
         raise
     except Exception as error:  # datasets has no common base class for its errors
-        reason = str(error).strip().split("\n")[0][:200]
-        raise Unavailable(f"The data set {name} could not be loaded: {reason}") from error
+        raise Unavailable(
+            f"The data set {name} could not be loaded: {first_line(error)}"
+        ) from error
     if (split := split or next(iter(splits))) not in splits:
         raise ExplorerError(f"{name} has no split {split}. It has: {', '.join(splits)}.")
     table = splits[split].flatten()  # "translation.fr" is the usual nested form

@@ -190,7 +190,7 @@ def _unquoted_rows(lines: list[str], start: int, separator: str, name: str) -> I
             yield Row(line, cells)
             line = start + reader.line_num + 1
     except csv.Error as error:
-        if "limit" in str(error) and start + reader.line_num == line:
+        if start + reader.line_num == line and len(lines[line - 1]) > csv.field_size_limit():
             problem = f"a cell has over {csv.field_size_limit():,} characters. Shorten it."
         else:
             problem = (

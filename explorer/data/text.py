@@ -142,6 +142,13 @@ def find_word(text: str, word: str | int, role: str = "typed") -> Span:
     return found[index]
 
 
+def has_word(text: str, word: str | int) -> bool:
+    try:
+        return bool(find_word(normalise(text), word))
+    except ExplorerError:
+        return False
+
+
 def counterpart(text: str, word: str | int, other: str) -> str | None:
     """The other text's word in this one's place, if all before or after it is the same."""
     try:

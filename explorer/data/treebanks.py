@@ -14,8 +14,8 @@ import numpy as np
 from explorer.data import conllu_files, facts, languages, user_files
 from explorer.data.conllu_files import Sentence
 from explorer.data.decoding import read_text
-from explorer.errors import ExplorerError, Unavailable
-from explorer.runtime import downloads, limits, settings
+from explorer.errors import ExplorerError
+from explorer.runtime import downloads, hosting, limits, settings
 
 SERVER = "https://raw.githubusercontent.com/UniversalDependencies"
 OTHER_RELEASE = "r2.16"  # for a treebank that is named but not pinned
@@ -161,8 +161,7 @@ def _by_repository(name: str) -> Treebank:
     for row in facts.rows("treebanks"):
         if row["repository"] == name:
             return pinned(row["language"], row["collection"])
-    if settings.hosted_models():
-        raise ExplorerError("This server fetches the pinned treebanks only. Upload yours instead.")
+    hosting.require_allowed("fetch a treebank")
     language_name, title = name.removeprefix("UD_").split("-")
     language = languages.find(language_name)
     aliases = next(
@@ -183,8 +182,8 @@ def _by_repository(name: str) -> Treebank:
         for place in places:
             try:
                 downloads.fetch(downloads.Remote(name, f"{SERVER}/{place}", place, None))
-            except Unavailable as error:
-                if "-test." in place or "404" not in str(error):  # only the test file always exists
+            except downloads.NotFound:
+                if "-test." in place:  # only the test file always exists
                     raise
         complete.touch()
     return Treebank(

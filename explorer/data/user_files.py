@@ -1,15 +1,20 @@
 """Files that users name or upload."""
 
+import csv
 import hashlib
 import os
 import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from explorer.errors import ExplorerError
-from explorer.runtime import limits, settings
+from explorer.runtime import hosting, limits, settings
 from explorer.runtime.downloads import readable_size
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 UPLOAD = "upload:"
 _REFERENCE = re.compile(UPLOAD + r"([0-9a-f]{32})/([^/\\]+)")
@@ -23,15 +28,14 @@ def resolve(name: str | os.PathLike[str]) -> Path:
         if upload[2].strip(".") and os.path.exists(path):
             return path
         raise ExplorerError(f"The upload {upload[2]} is not on this server. Upload it again.")
-    if settings.hosted_models():
-        raise ExplorerError("Files on this server cannot be named. Upload your file instead.")
+    hosting.require_allowed("name a path")
     if not exists(text):
         raise ExplorerError(f"There is no file or folder {text}.")
     return Path(text).expanduser()
 
 
 def exists(name: str) -> bool:
-    return not settings.hosted_models() and os.path.exists(os.path.expanduser(name))
+    return hosting.is_own_machine() and os.path.exists(os.path.expanduser(name))
 
 
 def keep_upload(contents: Mapping[str, bytes]) -> str:
@@ -41,9 +45,9 @@ def keep_upload(contents: Mapping[str, bytes]) -> str:
     files = {re.sub(r"^\.|[/\\\0]", "_", name)[-120:]: data for name, data in contents.items()}
     digests = sorted((name, hashlib.sha256(data).hexdigest()) for name, data in files.items())
     folder = _uploads() / hashlib.sha256(repr(digests).encode()).hexdigest()[:32]
-    if settings.hosted_models() and not folder.exists():
+    if not folder.exists():
         kept = sum(file.stat().st_size for file in _uploads().rglob("*") if file.is_file())
-        if kept > limits.HOSTED_UPLOAD_BYTES:
+        if kept > limits.most("bytes of all uploads"):
             raise ExplorerError("This server has no room for more uploads. Ask its host.")
     inner = folder if len(files) == 1 else folder / "files"
     try:
@@ -56,6 +60,16 @@ def keep_upload(contents: Mapping[str, bytes]) -> str:
     except OSError as error:
         raise ExplorerError(f"The upload could not be saved: {error.strerror}.") from error
     return f"{UPLOAD}{folder.name}/{next(iter(files)) if len(files) == 1 else inner.name}"
+
+
+def keep_frame(frame: "pd.DataFrame") -> str:
+    """A DataFrame is kept as an upload is, so that it is read, cached and named like any table."""
+    text = frame.to_csv(index=any(frame.index.names), quoting=csv.QUOTE_ALL, lineterminator="\n")
+    return keep_upload({"DataFrame.csv": text.encode(errors="replace")})
+
+
+def named(table: "str | os.PathLike[str] | pd.DataFrame") -> str | os.PathLike[str]:
+    return table if isinstance(table, str | os.PathLike) else keep_frame(table)
 
 
 def _uploads() -> Path:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from explorer.lazy import lazy
-from explorer.models.device import product
+from explorer.models.kernels import product
 
 _ROWS_AT_ONCE = 4096
 

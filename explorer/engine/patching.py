@@ -2,6 +2,11 @@
 
 A variant copies only the tokens that its patch can reach, and only from the patched layer on. Its
 rows attend to the unpatched rows for everything else.
+
+    after layer   rows in the pass
+    0             The cat sat
+    1             The cat sat | cat' sat'                 a variant patched at "cat", layer 1
+    2             The cat sat | cat' sat' | cat" sat"     one patched at layer 2 joins as a copy
 """
 
 from collections.abc import Callable, Sequence
@@ -13,11 +18,12 @@ from torch import Tensor
 
 from explorer.engine.scoring import Scorer, Scores
 from explorer.models import device, store
-from explorer.models.network import Network, Site
+from explorer.models.architectures import SITES, Site
+from explorer.models.network import Network, Visitor
 from explorer.models.rows import Rows, Tile
 from explorer.runtime import progress
 
-_ROWS_PER_BATCH = 1536 if device.AVX512 else 2560
+_ROWS_PER_BATCH = device.ROWS_TO_PATCH
 _ROWS_PER_TILE = 32
 _FROM_THE_START = -1
 
@@ -38,28 +44,31 @@ class Patches:
     """Patch i sets h <- keep[i] * h + amount[i] * states[state[i]] at one layer and token."""
 
     variant: np.ndarray  # 0, 1, ... with none left out; a variant may have several patches
+    site: np.ndarray  # an index into SITES
     layer: np.ndarray
     token: np.ndarray
     keep: np.ndarray
     amount: np.ndarray
     state: np.ndarray
     states: Tensor  # may be shared by many texts' patches, which then cost the device nothing
+    kept: Tensor | None = None  # beside `states`: a further factor on each channel of h
 
     @classmethod
     def none(cls, network: Network) -> "Patches":
         empty = np.zeros(0, dtype=np.int64)
         states = torch.zeros(0, network.width, device=network.device)
-        return cls(empty, empty, empty, empty, empty, empty, states)
+        return cls(empty, empty, empty, empty, empty, empty, empty, states)
+
+    def where(self, chosen: np.ndarray) -> "Patches":
+        columns = ("variant", "site", "layer", "token", "keep", "amount", "state")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
     def subset(self, variants: np.ndarray) -> "Patches":
         """These variants, renumbered in the order given."""
         numbers = np.full(self.count, -1)
         numbers[variants] = np.arange(len(variants))
-        chosen = np.flatnonzero(numbers[self.variant] >= 0)
-        columns = (self.layer, self.token, self.keep, self.amount, self.state)
-        layer, token, keep, amount, state = (column[chosen] for column in columns)
-        variant = numbers[self.variant[chosen]]
-        return Patches(variant, layer, token, keep, amount, state, self.states)
+        chosen = self.where(numbers[self.variant] >= 0)
+        return replace(chosen, variant=numbers[chosen.variant])
 
     @property
     def count(self) -> int:
@@ -90,7 +99,6 @@ class _Piece:
 def run(
     network: Network,
     trials: Sequence[tuple[Text, Patches]],
-    site: Site = "residual",
     top: int = 0,
     ranked: int = 0,
 ) -> list[Outcome]:
@@ -99,13 +107,13 @@ def run(
     pieces = [
         piece
         for number, (text, patches) in enumerate(trials)
-        for piece in _pieces(network, number, text, patches, site, limit)
+        for piece in _pieces(network, number, text, patches, limit)
     ]
     costs = [int(piece.copies.sum()) for piece in pieces]
     started = []
     with progress.stage("Patching", len(pieces)) as advance:
         for batch, fetch in store.in_batches(
-            lambda batch: (batch, _start(network, batch, site, top, ranked)), pieces, costs, limit
+            lambda batch: (batch, _start(network, batch, top, ranked)), pieces, costs, limit
         ):
             started.append((batch, fetch))
             advance(len(batch))
@@ -131,15 +139,15 @@ def run(
     return outcomes
 
 
-def _pieces(
-    network: Network, trial: int, text: Text, patches: Patches, site: Site, limit: int
-) -> list[_Piece]:
+def _pieces(network: Network, trial: int, text: Text, patches: Patches, limit: int) -> list[_Piece]:
+    """Finds which rows each variant needs and when, and cuts the variants into pieces."""
     length = len(text.ids)
     joins = np.full(patches.count, _FROM_THE_START)
     copies = np.ones((patches.count, length), dtype=bool)
     if network.shares_rows:
         joins[:] = network.depth
-        np.minimum.at(joins, patches.variant, patches.layer - (site != "residual"))
+        # A patch inside a block needs its rows before that block.
+        np.minimum.at(joins, patches.variant, patches.layer - (patches.site > 0))
         # After the last block no token looks at another.
         final = joins[patches.variant, None] == network.depth
         own = patches.token[:, None] == np.arange(length)
@@ -166,8 +174,17 @@ def _pieces(
 
 
 def _start(
-    network: Network, pieces: Sequence[_Piece], site: Site, top: int, ranked: int
+    network: Network, pieces: Sequence[_Piece], top: int, ranked: int
 ) -> Callable[[], Scores]:
+    """Lays out one batch, runs it, and returns what fetches its scores.
+
+    Rows are numbered by the layer at which they join, so the pass only ever grows at its end. For
+    each piece, `row_of[variant, token]` is the row that stands for that token in that variant:
+
+                      The  cat  sat
+        unpatched      0    1    2
+        variant 1      0    3    4      "The" has no copy, so it is the unpatched row
+    """
     joins = np.concatenate([np.repeat(p.joins, p.copies.sum(axis=1)) for p in pieces])
     order = np.argsort(joins, kind="stable")
     numbers = np.split(np.argsort(order), np.cumsum([p.copies.sum() for p in pieces])[:-1])
@@ -186,7 +203,9 @@ def _start(
     rows = Rows(np.concatenate(ids)[order], np.concatenate(positions)[order], tiles, on)
     original = torch.as_tensor(np.concatenate(originals)[order], device=on)
     joined = np.searchsorted(joins[order], np.arange(-1, network.depth + 1), side="right")
-    writes = _writes_by_layer(pieces, row_tables, on)
+    every = [piece.patches for piece in pieces]
+    places = [row_of[1 + p.variant, p.token] for p, row_of in zip(every, row_tables, strict=True)]
+    write = writer(every, places, on)
 
     def visit(at: Site, layer: int, states: Tensor) -> Tensor:
         before, after = joined[layer], joined[layer + 1]
@@ -194,10 +213,7 @@ def _start(
             states = states[:before]
             if after > before:
                 states = torch.cat([states, states[original[before:after]]])
-        if at == site and layer in writes:
-            where, keep, added = writes[layer]
-            states[where] = torch.addcmul(added, keep, states[where])
-        return states
+        return write(at, layer, states)
 
     reads = [row_of[:, p.text.read_at] for p, row_of in zip(pieces, row_tables, strict=True)]
     wanted = [np.tile(p.text.read_for, len(p.copies)) for p in pieces]
@@ -226,23 +242,32 @@ def _tiles(piece: _Piece, row_of: np.ndarray, variant: np.ndarray, token: np.nda
     return tiles
 
 
-def _writes_by_layer(
-    pieces: Sequence[_Piece], row_tables: Sequence[np.ndarray], on: torch.device
-) -> dict[int, tuple[Tensor, Tensor, Tensor]]:
-    every = [piece.patches for piece in pieces]
-    layers = np.concatenate([patches.layer for patches in every])
-    rows = [row_of[1 + p.variant, p.token] for p, row_of in zip(every, row_tables, strict=True)]
-    tables = {id(patches.states): patches.states for patches in every}
-    starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
+def writer(every: Sequence[Patches], rows: Sequence[np.ndarray], on: torch.device) -> Visitor:
+    """A visitor that makes these patches at these rows. All is sent to the device beforehand."""
+    stops = np.concatenate([patches.layer * len(SITES) + patches.site for patches in every])
+    tables = {id(patches.states): patches for patches in every}
+    starts = dict(
+        zip(tables, np.cumsum([0, *(len(p.states) for p in tables.values())]), strict=False)
+    )
     numbers = [patches.state + starts[id(patches.states)] for patches in every]
-    order = np.argsort(layers, kind="stable")
+    order = np.argsort(stops, kind="stable")
     where, state = torch.as_tensor(_ordered(order, rows, numbers), device=on)
     factors = _ordered(order, [p.keep for p in every], [p.amount for p in every])
     keep, amount = torch.as_tensor(factors[..., None], dtype=torch.float32, device=on)
-    columns = (where, keep, amount * torch.cat(list(tables.values()))[state])
-    distinct, counts = np.unique(layers, return_counts=True)
-    by_layer = zip(*(column.split(counts.tolist()) for column in columns), strict=True)
-    return dict(zip(distinct.tolist(), by_layer, strict=True))
+    if kept := [patches.kept for patches in tables.values() if patches.kept is not None]:
+        keep = keep * torch.cat(kept)[state]
+    columns = (where, keep, amount * torch.cat([p.states for p in tables.values()])[state])
+    distinct, counts = np.unique(stops, return_counts=True)
+    by_stop = zip(*(column.split(counts.tolist()) for column in columns), strict=True)
+    writes = dict(zip(distinct.tolist(), by_stop, strict=False))
+
+    def visit(site: Site, layer: int, states: Tensor) -> Tensor:
+        if found := writes.get(layer * len(SITES) + SITES.index(site)):
+            rows, factor, added = found
+            states[rows] = torch.addcmul(added, factor, states[rows])
+        return states
+
+    return visit
 
 
 def _ordered(order: np.ndarray, *columns: Sequence[np.ndarray]) -> np.ndarray:

@@ -105,6 +105,11 @@ def remarks(model: Model, asked: Prompt, role: str) -> list[str]:
     return notes
 
 
+def question_remarks(model: Model, asked: Question, role: str) -> list[str]:
+    notes = remarks(model, asked.prompt, role)
+    return notes + [note for a in asked.answers for note in unknown_remarks(model, a, f"“{a}”")]
+
+
 def unknown_remarks(model: Model, text: str, what: str) -> list[str]:
     """Letters decide here: in a short prompt, two unknown quotation marks would be a quarter."""
     unknown = coverage.measure(model.tokenizer, [text])
@@ -113,19 +118,27 @@ def unknown_remarks(model: Model, text: str, what: str) -> list[str]:
     return coverage.remark(model.label, {what: unknown})
 
 
-def question(model: Model, typed: str, answers: Sequence[str], word: str | int | None) -> Question:
+def target(model: Model, typed: str, word: str | int | None, role: str = "target") -> Prompt:
+    """A prompt that the model is to answer."""
     require_target(model)
-    asked = prompt(model, typed, word, "target")
+    asked = prompt(model, typed, word, role)
     if not model.network.causal and asked.blank is None:
         raise ExplorerError(
-            f"{model.label} fills in a blank: put {BLANK} in the target prompt where the answer "
+            f"{model.label} fills in a blank: put {BLANK} in the {role} prompt where the answer "
             "goes."
         )
+    return asked
+
+
+def question(
+    model: Model, typed: str, answers: Sequence[str], word: str | int | None, role: str = "target"
+) -> Question:
+    asked = target(model, typed, word, role)
     scored = _answer_ids(model, asked, answers)
     ids = list(scored.values())
     longest = len(asked.tokens) + max(map(len, ids)) - 1
     if longest > model.max_tokens:
-        raise _too_long(model, f"The target prompt and its longest answer have {longest:,} tokens")
+        raise _too_long(model, f"The {role} prompt and its longest answer have {longest:,} tokens")
     numbers = range(len(ids))
     if asked.blank is not None:
         lengths = dict.fromkeys(map(len, ids))

@@ -10,13 +10,13 @@ from torch.nn.functional import embedding_bag
 
 from explorer.data.text import Span
 from explorer.models import device, store
+from explorer.models.architectures import Site
 from explorer.models.loading import Model
-from explorer.models.network import Site
 from explorer.models.rows import Rows
 from explorer.models.tokenizer import Tokens
 from explorer.runtime import progress
 
-_ROWS_PER_BATCH = 768 if device.AVX512 else 2560
+_ROWS_PER_BATCH = device.ROWS_TO_READ
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Sentence and word vectors of one language in one model, at every layer. Computed once."""
+"""Sentence, word and token vectors of one language in one model, at every layer. Computed once."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,11 @@ import numpy as np
 
 from explorer.data import text as writing
 from explorer.data.text import Splitter
-from explorer.engine import states
+from explorer.engine import prompts, states
 from explorer.engine.states import Reading
 from explorer.errors import ExplorerError
 from explorer.models import device, store
+from explorer.models.architectures import Site
 from explorer.models.files import ModelFiles
 from explorer.models.loading import Model
 from explorer.models.tokenizer import NO_SPAN
@@ -26,10 +27,12 @@ _MOST_IN_MEMORY = 500_000_000
 
 @dataclass(frozen=True)
 class Recipe:
-    level: str  # "sentence" or "word"
+    level: str  # "sentence", "word" or "token"
     pooling: str  # "mean", "weighted" or "last"
     as_in_paper: bool = False
     untrained_seed: int | None = None
+    site: Site = "residual"
+    masks: bool = False  # whether an encoder reads a blank as its mask token
 
     @property
     def splitter(self) -> Splitter:
@@ -44,6 +47,7 @@ class Vectors:
         self._parts: list[np.ndarray] = []
         self._found: list[np.ndarray] = []
         self._lengths: list[np.ndarray] = []
+        self._counts: list[np.ndarray] = []
         self.depth = self.width = 0
 
     def add(self, step: cache.Arrays) -> None:
@@ -51,6 +55,7 @@ class Vectors:
         self.depth, self.width = len(vectors) - 1, vectors.shape[2]
         self._found.append(step["found"])
         self._lengths.append(step["lengths"])
+        self._counts.append(step["counts"])
         if self._folder is None:
             self._parts.append(vectors)
             return
@@ -62,6 +67,11 @@ class Vectors:
     def lengths(self) -> np.ndarray:
         """Each sentence's tokens; 0 if it is empty or too long for the model."""
         return np.concatenate(self._lengths)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Each sentence's vectors."""
+        return np.concatenate(self._counts)
 
     @property
     def found(self) -> np.ndarray:
@@ -81,7 +91,7 @@ class Vectors:
 
 @contextmanager
 def extracted(
-    sides: Sequence[tuple[ModelFiles, list[str]]], recipe: Recipe
+    sides: Sequence[tuple[ModelFiles, list[str]]], recipe: Recipe, keep_models: bool = False
 ) -> Iterator[list[Vectors]]:
     todo, owners, size = [], [], 0
     for number, (files, texts) in enumerate(sides):
@@ -91,7 +101,7 @@ def extracted(
             part = texts[start : start + SENTENCES_PER_STEP]
             name = files.name if recipe.untrained_seed is not None else None  # it seeds the weights
             key = cache.key("vectors", files.revision, name, astuple(recipe), part)
-            todo.append(steps.Step(key, partial(_step, files, part, recipe)))
+            todo.append(steps.Step(key, partial(_step, files, part, recipe, keep_models)))
             owners.append(number)
     label = "Embedding with untrained models" if recipe.untrained_seed is not None else "Embedding"
     with ExitStack() as cleanup:
@@ -120,10 +130,12 @@ def pooling_weights(counted: np.ndarray, pooling: str) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _step(files: ModelFiles, texts: list[str], recipe: Recipe) -> cache.Arrays:
-    model = store.get(files, recipe.untrained_seed, in_passing=True)
+@device.work()
+def _step(files: ModelFiles, texts: list[str], recipe: Recipe, keep: bool) -> cache.Arrays:
+    model = store.get(files, recipe.untrained_seed, in_passing=not keep)
+    model.require_site(recipe.site)
     readings, found = zip(*(_reading(model, text, recipe) for text in texts), strict=True)
-    vectors = states.read(model, readings, final_norm=recipe.as_in_paper)
+    vectors = states.read(model, readings, site=recipe.site, final_norm=recipe.as_in_paper)
     if not vectors.isfinite().all():
         raise ExplorerError(
             f"{model.label} gives states that are not finite on {device.describe()}."
@@ -132,16 +144,21 @@ def _step(files: ModelFiles, texts: list[str], recipe: Recipe) -> cache.Arrays:
         "vectors": vectors.cpu().numpy(),
         "found": np.concatenate(found),
         "lengths": np.array([len(r.ids) if len(r.weights) else 0 for r in readings]),
+        "counts": np.array([len(r.weights) for r in readings]),
     }
 
 
 def _reading(model: Model, text: str, recipe: Recipe) -> tuple[Reading, np.ndarray]:
     tokens = model.tokenizer.encode(text, stock_specials=recipe.as_in_paper)
+    if recipe.masks and not model.network.causal and writing.blanks(text):
+        tokens = prompts.prompt(model, text, None, "typed").tokens
     if recipe.level == "word":
         words = writing.segments(text, recipe.splitter)
         return states.word_reading(model, tokens, words, last=recipe.pooling == "last")
     written = np.array([span != NO_SPAN for span in tokens.spans], dtype=bool)
     if not written.any() or len(tokens) > model.max_tokens:
         return Reading(tokens.ids, np.zeros((0, len(tokens)))), np.array([False])
+    if recipe.level == "token":
+        return Reading(tokens.ids, np.eye(len(tokens))[written]), np.ones(written.sum(), dtype=bool)
     weights = pooling_weights(written | recipe.as_in_paper, recipe.pooling)
     return Reading(tokens.ids, weights[None]), np.array([True])

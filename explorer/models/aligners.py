@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from explorer.models import catalogue, coverage, files
 from explorer.models.files import ModelFiles
-from explorer.runtime import settings
+from explorer.runtime import hosting
 
 CANDIDATES = (catalogue.MBERT, catalogue.XLMR_BASE)  # SimAlign's two, in order of preference
 _FEW_UNKNOWN = 0.05
@@ -18,7 +18,7 @@ def choose(
 
     One aligner serves all sides, so that the cells of a heatmap can be compared.
     """
-    hosted = [catalogue.find(name) for name in settings.hosted_models()]
+    hosted = [catalogue.find(name) for name in hosting.models()]
     offered = [name for name in CANDIDATES if catalogue.find(name) in hosted] or CANDIDATES
     worst: dict[ModelFiles, float] = {}
     for name in offered if asked is None else [asked]:

@@ -73,13 +73,21 @@ def find(name: str) -> Entry | None:
     return _by_spelling().get(name.strip().casefold())
 
 
+def hub_name(name: str) -> str:
+    """A short name in full, with any `@revision` kept. Other names stay as they are."""
+    plain, at, revision = name.partition("@")
+    return entry.name + at + revision if (entry := find(plain)) else name
+
+
 def label(name: str) -> str:
-    entry = find(name)
-    return entry.label if entry else name.rstrip("/\\").replace("\\", "/").rsplit("/", 1)[-1]
+    plain, at, revision = name.partition("@")
+    if entry := find(plain):
+        return entry.label + at + revision
+    return name.rstrip("/\\").replace("\\", "/").rsplit("/", 1)[-1]
 
 
 def own_language(name: str) -> str | None:
-    entry = find(name)
+    entry = find(name.partition("@")[0])
     return entry.language if entry else None
 
 

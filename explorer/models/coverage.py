@@ -8,7 +8,7 @@ from explorer.data import languages
 from explorer.errors import ExplorerError
 from explorer.models import catalogue, files
 from explorer.models.files import ModelFiles
-from explorer.runtime import cache, settings
+from explorer.runtime import cache, hosting
 
 if TYPE_CHECKING:
     from explorer.models.tokenizer import Tokenizer
@@ -98,14 +98,15 @@ def refusal(
 
 def _able_to_read(texts: Sequence[str], language: str | None, other_than: ModelFiles) -> list[str]:
     """Nothing is downloaded to find out: encoders at hand are tried, and Goldfish is looked up."""
-    hosted = settings.hosted_models()
-    at_hand = (files.at_hand(name) for name in hosted or (catalogue.XLMR_BASE, catalogue.MBERT))
+    at_hand = (
+        files.at_hand(name) for name in hosting.models([catalogue.XLMR_BASE, catalogue.MBERT])
+    )
     able = [
         model.label
         for model in at_hand
         if model and model != other_than and of_corpus(model, texts).share <= MOST_UNKNOWN
     ]
-    if hosted or language is None:
+    if language is None or not hosting.is_own_machine():
         return able[:2]
     goldfish = catalogue.goldfish_sizes(language).values() if languages.recognise(language) else ()
     own = [catalogue.label(name) for name in goldfish if name != other_than.name]

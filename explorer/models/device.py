@@ -1,23 +1,22 @@
-"""The device that everything runs on, and its fastest matrix product."""
+"""The device that everything runs on, and the one way to get to work on it."""
 
 import ctypes
 import gc
-import math
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import psutil
 import torch
-from torch import Tensor, nn
 
-from explorer.errors import ExplorerError
-from explorer.runtime import settings
+from explorer.errors import ExplorerError, first_line
+from explorer.runtime import settings, turns
 
-_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 # With AVX-512, oneDNN's products are up to twice as fast as torch's default. With AVX2 they win
 # only for few rows, a GELU in the same kernel slows them by a third, and larger batches pay.
 AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_FEW_ROWS = 480
+ROWS_TO_READ, ROWS_TO_PATCH = (768, 1536) if AVX512 else (2560, 2560)  # in one batch
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
@@ -32,10 +31,37 @@ if _GLIBC:
     _GLIBC.mallopt(_M_TOP_PAD, 64 << 20)
 
 
+@contextmanager
+def work() -> Iterator[None]:
+    """All that touches the device runs inside this: two threads at once crash Apple's GPU."""
+    outermost = not turns.is_mine()  # those within may still make room and try again
+    with turns.turn():
+        try:
+            yield
+        except memory_errors() as error:
+            if not outermost:
+                raise
+            raise out_of_memory(first_line(error)) from None
+
+
+def out_of_memory(said: str) -> ExplorerError:
+    return ExplorerError(
+        f"The device ({describe()}) seems to be out of memory. Choose a smaller model or less "
+        f"text, or set EXPLORER_DEVICE=cpu. {said}".strip()
+    )
+
+
+def memory_errors() -> type[RuntimeError]:
+    """Apple's GPU has no error of its own for being full, so there any failure counts as that."""
+    return RuntimeError if current().type == "mps" else torch.OutOfMemoryError
+
+
 def release_memory() -> None:
     """Return to the system what evicted models held."""
     gc.collect()
-    torch.cuda.empty_cache()
+    if current().type != "cpu":
+        with work():
+            getattr(torch, current().type).empty_cache()
     if _GLIBC:
         _GLIBC.malloc_trim(0)
 
@@ -61,7 +87,8 @@ def _named(name: str | None) -> torch.device:
         gpu = "cuda" if torch.cuda.is_available() else "mps"
         name = gpu if gpu == "cuda" or torch.backends.mps.is_available() else "cpu"
     try:
-        return torch.empty(1, device=name).device
+        with turns.turn():
+            return torch.empty(1, device=name).device
     except (RuntimeError, AssertionError) as error:
         raise ExplorerError(
             f"EXPLORER_DEVICE names {name}, which this machine lacks. Unset it, or use cpu."
@@ -94,56 +121,3 @@ def memory() -> int:
 def batch_scale() -> int:
     """How many times larger a batch is than on a CPU, whose batches fit its caches."""
     return max(1, min(64, memory() // settings.GB)) if current().type == "cuda" else 1
-
-
-def product(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T"""
-    usable = left.is_cpu and left.dtype == torch.float32 and left.numel() and right.numel()
-    if _ONEDNN and AVX512 and usable:
-        return _onednn_linear(left.contiguous(), right.contiguous(), None, None)
-    return left @ right.T
-
-
-def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None, gelu: str | None) -> Tensor:
-    fused: tuple[str, list[float], str] = ("none", [], "") if gelu is None else ("gelu", [], gelu)
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *fused)
-
-
-class FastLinear(nn.Module):
-    """A linear layer that multiplies in `dtype`, with its weights packed for oneDNN once."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
-        super().__init__()
-        self._dtype = dtype
-        self._packs = _ONEDNN and weight.is_cpu
-        # A CPU without bfloat16 would take a hundred times as long, so it multiplies the rounded
-        # numbers in float32.
-        native = not weight.is_cpu or (_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported())
-        held = dtype if native else torch.float32
-        self.weight = weight.detach().to(dtype).to(held)
-        self.bias = None if bias is None else bias.detach().to(dtype).to(held, copy=True)
-        self.gelu: str | None = None  # a GELU to apply to the product: "none" (exact) or "tanh"
-
-    def pack(self) -> None:
-        if self._packs and not self.weight.is_mkldnn:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        rows = rows.to(self._dtype).to(self.weight.dtype)
-        self.pack()
-        if not self._packs:
-            output = nn.functional.linear(rows, self.weight, self.bias)
-        elif AVX512:
-            return _onednn_linear(rows, self.weight, self.bias, self.gelu).float()
-        elif rows.shape[:-1].numel() > _FEW_ROWS:
-            output = nn.functional.linear(rows, self.weight.to_dense(), self.bias)
-        else:
-            output = _onednn_linear(rows, self.weight, self.bias, None)
-        return output.float() if self.gelu is None else _gelu(output.float(), self.gelu)
-
-
-def _gelu(x: Tensor, approximate: str) -> Tensor:
-    if approximate == "tanh" and x.is_cpu:  # the same function; torch's tanh is slow on a CPU
-        scale = math.sqrt(8 / math.pi)
-        return (x * x).mul_(0.044715 * scale).add_(scale).mul_(x).sigmoid_().mul_(x)
-    return nn.functional.gelu(x, approximate=approximate)

@@ -1,19 +1,22 @@
-"""Finding a model's files, on disk or on the hub. Nothing here imports torch."""
+"""Finding a model's files, on disk or on the hub. Only a download imports torch."""
 
 import json
 import os
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from explorer.errors import ExplorerError, Unavailable
+from explorer.lazy import lazy
 from explorer.models import catalogue
-from explorer.runtime import cache, downloads, progress, settings
+from explorer.runtime import cache, downloads, hosting, progress, steps
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+_PART = r"\w[\w.-]*"
+_HUB_NAME = re.compile(rf"({_PART}(?:/{_PART})?)(?:@({_PART}(?:/{_PART})*))?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,25 @@ class ModelFiles:
             raise ExplorerError(f"A worker has another revision of {self.name}. Update its copy.")
         return found
 
-    def _setting(self, *names: str) -> int:
+    @property
+    def saved_precision(self) -> str:
+        named = self.config.get("dtype") or self.config.get("torch_dtype")
+        return named if named in ("bfloat16", "float16") else "float32"
+
+    @lazy
+    def config(self) -> dict[str, Any]:
+        """With the text model's settings, which a model that also sees keeps one level down."""
         try:
             config = json.loads((self.folder / "config.json").read_bytes())
-            return int(next(config[name] for name in names if name in config))
-        except (ValueError, TypeError, StopIteration):
-            raise ExplorerError(f"The config.json of {self.name} gives no {names[0]}.") from None
+            return (config.get("text_config") or {}) | config
+        except (ValueError, TypeError, AttributeError):
+            raise ExplorerError(f"The config.json of {self.name} is damaged.") from None
+
+    def _setting(self, *names: str) -> int:
+        for name in names:
+            if isinstance(self.config.get(name), int):
+                return self.config[name]
+        raise ExplorerError(f"The config.json of {self.name} gives no {names[0]}.")
 
 
 def canonical(name: str | os.PathLike[str]) -> str:
@@ -58,16 +74,14 @@ def canonical(name: str | os.PathLike[str]) -> str:
     text = os.fspath(name).strip()
     if not text:
         raise ExplorerError("Name a model: a Hugging Face hub name or a folder.")
-    entry = catalogue.find(text)
-    if hosted := settings.hosted_models():
-        for listed in hosted:
-            if text == listed or (entry and entry == catalogue.find(listed)):
-                return entry.name if entry else listed
-        raise ExplorerError("This server offers only the models that its host has listed.")
     folder = os.path.expanduser(text)
+    for listed in hosting.models():
+        if text == listed or catalogue.hub_name(text) == catalogue.hub_name(listed):
+            return catalogue.hub_name(listed)
+    hosting.require_allowed("name a model")
     if os.path.isfile(os.path.join(folder, "config.json")):
         return os.path.realpath(folder)
-    return entry.name if entry else text
+    return catalogue.hub_name(text)
 
 
 def at_hand(name: str) -> ModelFiles | None:
@@ -75,14 +89,14 @@ def at_hand(name: str) -> ModelFiles | None:
     name = canonical(name)
     if os.path.isdir(name):
         return _in_folder(name)
-    if not _HUB_NAME.fullmatch(name):
+    if not (parts := _HUB_NAME.fullmatch(name)):
         return None
     from huggingface_hub import constants
 
-    repository = Path(constants.HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
-    if not (repository / "refs" / "main").is_file():
-        return None
-    revision = (repository / "refs" / "main").read_text().strip()
+    repository = Path(constants.HF_HUB_CACHE) / f"models--{parts[1].replace('/', '--')}"
+    revision = parts[2] or "main"
+    if (repository / "refs" / revision).is_file():  # else it is a commit
+        revision = (repository / "refs" / revision).read_text().strip()
     folder = repository / "snapshots" / revision
     return None if _lacks(folder) else ModelFiles(name, folder, revision)
 
@@ -132,16 +146,21 @@ def _lacks(folder: Path) -> str | None:
 
 
 def _download(name: str) -> None:
-    if not _HUB_NAME.fullmatch(name):
+    if not (parts := _HUB_NAME.fullmatch(name)):
         raise Unavailable(f"{name} is neither a folder nor a hub name such as {catalogue.GPT2}.")
     import huggingface_hub as hub
 
     label = catalogue.label(name) if catalogue.find(name) else name
+    repository, revision = parts.groups()
+    fetch = partial(hub.hf_hub_download, repository, revision=revision)
     try:
-        listing = hub.model_info(name, files_metadata=True, timeout=10).siblings or []
-        sizes = _wanted({file.rfilename: file.size or 0 for file in listing})
+        listing = hub.model_info(repository, revision=revision, files_metadata=True, timeout=10)
+        sizes = _wanted({file.rfilename: file.size or 0 for file in listing.siblings or []})
         for file in [file for file, size in sizes.items() if not size]:  # a mirror may list none
-            sizes[file] = hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).size or 0
+            address = hub.hf_hub_url(repository, file, revision=revision)
+            sizes[file] = hub.get_hf_file_metadata(address).size or 0
+        if "config.json" in sizes:
+            _require_usable(ModelFiles(name, Path(fetch("config.json")).parent, ""))
         downloads.require_consent(label, sum(sizes.values()))
         with progress.stage(f"Downloading {label}", sum(sizes.values()), "B") as advance:
 
@@ -153,11 +172,21 @@ def _download(name: str) -> None:
                     advance(int(amount))
 
             for file in sizes:
-                hub.hf_hub_download(name, file, tqdm_class=Relay)
+                fetch(file, tqdm_class=Relay)
     except ExplorerError:
         raise
     except Exception as error:  # the hub client raises its transport's errors as they come
         raise Unavailable(f"The model {label} could not be downloaded: {_cause(error)}") from error
+
+
+def _require_usable(config_only: ModelFiles) -> None:
+    """Before gigabytes are fetched: it is a kind of model that runs here, and it fits."""
+    from explorer.models import loading, store
+
+    if steps.on_cluster():  # the workers' memory counts, not this machine's
+        loading.sizes_in_memory(config_only)
+    else:
+        store.room_for(config_only)
 
 
 def _wanted(sizes: dict[str, int]) -> dict[str, int]:
@@ -174,7 +203,10 @@ def _cause(error: BaseException) -> str:
     while link:  # a refusal is often only among the causes of "couldn't connect"
         status = getattr(getattr(link, "response", None), "status_code", None)
         if status in (401, 404):
-            return f"the hub knows no public model of that name ({status}). Check the spelling."
+            return (
+                f"the hub knows no public model or revision so named ({status}). Check the "
+                "spelling."
+            )
         if status == 403:
             return "the hub refused access (403). The name may be wrong, gated or blocked here."
         if isinstance(link, OSError) and link.filename:

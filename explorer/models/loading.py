@@ -1,25 +1,25 @@
 """From a model's files to something that runs. A model's remote code is never run."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
 import transformers
-from transformers.models.auto import modeling_auto
+from transformers.models.auto import CONFIG_MAPPING, modeling_auto
 
-from explorer.errors import ExplorerError
-from explorer.models import device
+from explorer.errors import ExplorerError, first_line
+from explorer.models import architectures, device, kernels, verification
 from explorer.models.files import ModelFiles
 from explorer.models.network import Network
 from explorer.models.tokenizer import Tokenizer
-from explorer.runtime import cache, limits
+from explorer.runtime import cache, limits, turns
 
-_sizes: dict[str, int] = {}
+_sizes: dict[str, tuple[int, int]] = {}
 _tokenizers: WeakValueDictionary[str, Tokenizer] = WeakValueDictionary()
-_newest_tokenizer: list[Tokenizer] = []
+_awaiting_its_model: list[Tokenizer] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,56 +28,85 @@ class Model:
     network: Network
     tokenizer: Tokenizer
     max_tokens: int
-    parameters: int
     predicts: bool  # False when the files hold no language-model head
 
     @property
     def label(self) -> str:
         return self.files.label
 
+    def require_site(self, site: architectures.Site) -> None:
+        if site not in self.network.sites:
+            raise ExplorerError(
+                f"{self.label} can only be read and patched at the residual stream."
+            )
 
-def load(files: ModelFiles, untrained_seed: int | None = None) -> Model:
+
+def load(files: ModelFiles, held_in: torch.dtype, untrained_seed: int | None = None) -> Model:
     """With `untrained_seed`, the same architecture and tokenizer with freshly drawn weights."""
-    with _reading(files):
-        config = read_config(files)
-        causal = is_causal(config)
-        missing: list[str] = []
-        if untrained_seed is None:
-            module, missing = load_module(files)
-        else:
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(int(cache.digest(files.name, untrained_seed)[:12], 16))
-                module = _auto_class(config).from_config(config, dtype=torch.float32)
-        parameters = module.num_parameters()
-        module.config.use_cache = False
-        network = Network(module.to(device.current()), causal, device.dtype())
-    positions = getattr(config, "max_position_embeddings", None) or limits.PROMPT_TOKENS
-    window = getattr(config, "sliding_window", None) or limits.PROMPT_TOKENS
-    longest = min(positions - network.first_position, window, limits.PROMPT_TOKENS)
-    return Model(files, network, tokenizer(files), longest, parameters, predicts=not missing)
+    config, words = read_config(files), tokenizer(files)
+    _awaiting_its_model.clear()
+    missing: list[str] = []
+    if untrained_seed is None:
+        module, missing = load_module(files, held_in)
+    else:
+        with _reading(files), torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(cache.digest(files.name, untrained_seed)[:12], 16))
+            module = _auto_class(config).from_config(config, dtype=held_in).eval()
+    # A CPU can take two threads, and others need not wait for this.
+    with nullcontext() if device.current().type == "cpu" else turns.turn():
+        module = module.to(device.current())
+        with _reading(files):
+            network = _network(module, is_causal(config), files.label)
+    positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 0
+    longest = positions - network.first_position if positions > 0 else limits.PROMPT_TOKENS
+    return Model(files, network, words, min(longest, limits.PROMPT_TOKENS), predicts=not missing)
+
+
+def _network(module: Any, causal: bool, label: str) -> Network:
+    architecture, text = architectures.of(module.config), module.config.get_text_config()
+    module.config.use_cache = text.use_cache = False
+    if getattr(text, "attn_logit_softcapping", None):  # torch's fused attention leaves the cap out
+        module.config._attn_implementation = "eager"
+    compact = module.get_input_embeddings().weight.dtype != torch.float32
+    if compact:
+        kernels.keep_compact(module)
+    tuned = architecture.tuned and not compact
+    network = (
+        Network(module, causal) if tuned else verification.checked_network(module, causal, label)
+    )
+    if tuned or device.dtype() != torch.float32:
+        for block in network.blocks:
+            kernels.speed_up(block, device.dtype(), architecture.gelu)
+    if tuned:
+        kernels.let_go_of_the_file(module)
+        kernels.speed_up(module, torch.float32)  # the head, which is packed only if it is used
+    network.watch_sites()
+    return network
 
 
 def tokenizer(files: ModelFiles) -> Tokenizer:
-    """Shared with the loaded model. The newest is kept, since its model is often loaded next."""
+    """Shared with the loaded model. The newest is kept until a model loads, often its own."""
     if (found := _tokenizers.get(files.revision)) is None:
         with _reading(files):
             config = read_config(files)
             found = Tokenizer(
-                files.folder, is_causal(config), getattr(config, "bos_token_id", None)
+                files.folder,
+                is_causal(config),
+                getattr(config.get_text_config(), "bos_token_id", None),
             )
         _tokenizers[files.revision] = found
-        _newest_tokenizer[:] = [found]
+        _awaiting_its_model[:] = [found]
     return found
 
 
-def load_module(files: ModelFiles) -> tuple[Any, list[str]]:
+def load_module(files: ModelFiles, dtype: torch.dtype = torch.float32) -> tuple[Any, list[str]]:
     """The stock transformers model, and the weights of its head that the files lack."""
     with _reading(files):
         config = read_config(files)
         module, report = _auto_class(config).from_pretrained(
             files.folder,
             config=config,
-            dtype=torch.float32,
+            dtype=dtype,
             trust_remote_code=False,
             output_loading_info=True,
         )
@@ -89,20 +118,29 @@ def load_module(files: ModelFiles) -> tuple[Any, list[str]]:
 
 def read_config(files: ModelFiles) -> Any:
     with _reading(files):
+        if "auto_map" in files.config and files.config.get("model_type") not in CONFIG_MAPPING:
+            raise ExplorerError(f"{files.name} needs its own code, which is never run here.")
         return transformers.AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
 
 
-def size_in_memory(files: ModelFiles) -> int:
-    """Bytes, known before any weight is read. A tied head counts twice: it is packed apart."""
+def sizes_in_memory(files: ModelFiles) -> dict[torch.dtype, int]:
+    """Bytes in float32, and in the model's own precision if that is smaller. Needs no weights."""
     config = read_config(files)
     shape = config.to_json_string()
     with _reading(files):
         if shape not in _sizes:  # hundreds of languages' models have one shape
             with torch.device("meta"):
                 skeleton = _auto_class(config).from_config(config)
-            weights = skeleton.named_parameters(remove_duplicate=False)
-            _sizes[shape] = sum(weight.numel() for _, weight in weights) * torch.float32.itemsize
-        return _sizes[shape]
+            # In float32 a tied head counts twice, because it is packed apart.
+            every = skeleton.named_parameters(remove_duplicate=False)
+            large = {id(weight) for weight in kernels.large_weights(skeleton)}
+            _sizes[shape] = (
+                sum(4 * weight.numel() for _, weight in every),
+                sum((2 if id(w) in large else 4) * w.numel() for w in skeleton.parameters()),
+            )
+    full, compact = _sizes[shape]
+    own = files.saved_precision
+    return {torch.float32: full} | ({getattr(torch, own): compact} if own != "float32" else {})
 
 
 def is_causal(config: Any) -> bool:
@@ -136,10 +174,9 @@ def _reading(files: ModelFiles) -> Iterator[None]:
         except (ExplorerError, torch.OutOfMemoryError):
             raise
         except Exception as error:  # damaged files fail in many ways, in several libraries
-            reason = str(error).strip().split("\n")[0][:200]
-            if "custom code" in reason:
-                reason = "it needs its own code, which is never run here"
-            raise ExplorerError(f"The model {files.name} could not be loaded: {reason}") from error
+            raise ExplorerError(
+                f"The model {files.name} could not be loaded: {first_line(error)}"
+            ) from error
         finally:
             logging.set_verbosity(verbosity)
             if bars:

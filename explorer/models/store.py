@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import torch
 
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, first_line
 from explorer.models import device, loading
 from explorer.models.files import ModelFiles, locate
 from explorer.models.loading import Model
-from explorer.runtime import cache, progress, settings
+from explorer.runtime import cache, progress, settings, turns
 from explorer.runtime.downloads import readable_size
 
 T = TypeVar("T")
@@ -31,7 +31,11 @@ _held: OrderedDict[tuple[object, ...], _Held] = OrderedDict()
 
 
 def get(
-    model: str | ModelFiles, untrained_seed: int | None = None, *, in_passing: bool = False
+    model: str | ModelFiles,
+    untrained_seed: int | None = None,
+    *,
+    in_passing: bool = False,
+    beside: Model | None = None,
 ) -> Model:
     """A model wanted only `in_passing` is the first to go, and on a CPU goes for the next such.
 
@@ -41,20 +45,44 @@ def get(
     key = (files.name, files.revision, untrained_seed, device.current(), device.dtype())
     if found := _touch(key, in_passing):
         return found
-    with progress.stage(f"Loading {files.label}", 1), cache.only_thread_on("model store"):
+    loads = cache.only_thread_on("model store")
+    with turns.aside(), progress.stage(f"Loading {files.label}", 1), loads:
         if found := _touch(key, in_passing):
             return found
-        size = loading.size_in_memory(files)
-        if size > budget():
-            raise ExplorerError(
-                f"{files.label} needs {readable_size(size)} of memory, and models may use "
-                f"{readable_size(budget())}. Choose a smaller one, or raise EXPLORER_MODEL_GB."
-            )
-        _shrink_to(budget() - size, in_passing and device.current().type != "cuda")
-        loaded = _evicting_if_needed(lambda: loading.load(files, untrained_seed))
+        held_in, size = room_for(files)
+        _shrink_to(budget() - size, in_passing and device.current().type != "cuda", beside)
+        loaded = _evicting_if_needed(lambda: loading.load(files, held_in, untrained_seed))
         with _guard:
             _held[key] = _Held(loaded, size, in_passing)
         return loaded
+
+
+def get_pair(source: ModelFiles, target: ModelFiles) -> tuple[Model, Model]:
+    """Neither evicts the other: both are in use, so that would free nothing and cost a load."""
+    first = get(source)
+    return first, get(target, beside=first)
+
+
+def room_for(files: ModelFiles) -> tuple[torch.dtype, int]:
+    """How a model's weights are held, and their bytes: in float32 if that fits, else as saved."""
+    sizes = loading.sizes_in_memory(files)
+    for dtype, size in sizes.items():
+        if size <= budget():
+            return dtype, size
+    raise ExplorerError(
+        f"{files.label} needs {readable_size(min(sizes.values()))} of memory, and models may use "
+        f"{readable_size(budget())}. Choose a smaller one, or raise EXPLORER_MODEL_GB."
+    )
+
+
+def remarks(models: Sequence[ModelFiles]) -> list[str]:
+    return [
+        f"{files.label} does not fit in float32, so its weights are held in "
+        f"{files.saved_precision}, as they were saved."
+        for files in models
+        if files.saved_precision != "float32"
+        and loading.sizes_in_memory(files)[torch.float32] > budget()
+    ]
 
 
 def budget() -> int:
@@ -85,7 +113,7 @@ def in_batches(
         else:
             try:
                 result = work(batch)
-            except torch.OutOfMemoryError:
+            except device.memory_errors():
                 limit = cost // 2
                 continue
         device.bound_slack()
@@ -97,13 +125,10 @@ def _evicting_if_needed(work: Callable[[], R]) -> R:
     for _ in range(2):
         try:
             return work()
-        except torch.OutOfMemoryError:
-            pass  # leave the handler first: its traceback holds the failed attempt's tensors
-        clear()
-    raise ExplorerError(
-        "The device is out of memory, even for the smallest batch. Choose a smaller model, or "
-        "set EXPLORER_DEVICE=cpu."
-    )
+        except device.memory_errors() as error:
+            said = first_line(error)
+        clear()  # outside the handler, whose traceback holds the failed attempt's tensors
+    raise device.out_of_memory(said)
 
 
 def _touch(key: tuple[object, ...], in_passing: bool) -> Model | None:
@@ -115,10 +140,12 @@ def _touch(key: tuple[object, ...], in_passing: bool) -> Model | None:
         return _held[key].model
 
 
-def _shrink_to(room: int, drop_passing: bool = False) -> None:
+def _shrink_to(room: int, drop_passing: bool = False, spared: Model | None = None) -> None:
     evicted = False
     with _guard:
         for key in sorted(_held, key=lambda key: not _held[key].in_passing):
+            if _held[key].model is spared:
+                continue
             if drop_passing and _held[key].in_passing:
                 del _held[key]  # the next model takes this one's memory, so the process keeps it
             elif sum(held.size for held in _held.values()) > room:

@@ -59,6 +59,11 @@ class Tokenizer:
     def __init__(self, folder: Path, causal: bool, config_start: int | None = None) -> None:
         """`config_start` is the start token that the model's config names."""
         pretrained = load_pretrained(folder)
+        if not pretrained.is_fast:
+            raise ExplorerError(
+                f"This model's tokenizer ({type(pretrained).__name__}) has no fast form, so it "
+                "cannot say which token is which word. Choose a model with a tokenizer.json."
+            )
         self._backend: tokenizers.Tokenizer = pretrained.backend_tokenizer
         self._backend.no_truncation()
         self._backend.no_padding()

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-from explorer.runtime import fingerprint, settings
+from explorer.runtime import fingerprint, settings, turns
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
@@ -122,7 +122,12 @@ def from_array(array: np.ndarray) -> Any:
 def only_thread_on(name: str) -> Iterator[None]:
     with _guard:
         lock = _in_progress.setdefault(name, threading.RLock())
-    with lock:
+    with ExitStack() as holding:
+        if lock.acquire(blocking=False):
+            holding.callback(lock.release)
+        else:
+            with turns.aside():  # whoever has the lock may need the device to finish
+                holding.enter_context(lock)
         yield
 
 

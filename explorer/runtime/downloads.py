@@ -7,17 +7,22 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
-
-import requests
+from typing import TYPE_CHECKING, TypeVar
 
 from explorer.errors import ExplorerError, Unavailable
 from explorer.runtime import cache, progress, settings
+
+if TYPE_CHECKING:
+    import requests
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _approved: ContextVar[Collection[str] | None] = ContextVar("approved", default=None)
+
+
+class NotFound(Unavailable):
+    """The server answered, and has no such file."""
 
 
 class NeedsConsent(ExplorerError):
@@ -66,6 +71,8 @@ def require_consent(title: str, size: int | Callable[[], int]) -> None:
 
 def size_at(url: str) -> int:
     """0 if the server does not say."""
+    import requests
+
     try:
         response = requests.head(
             url, headers={"Accept-Encoding": "identity"}, timeout=5, allow_redirects=True
@@ -99,6 +106,8 @@ def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
     with cache.only_thread_on(str(path)):
         if path.exists() and remote.sha256 in (None, sha256_of(path)):
             return path
+        import requests
+
         require_consent(remote.title, remote.size or (lambda: size_at(remote.url)))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -114,7 +123,8 @@ def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
                     check(partial)
                 partial.replace(path)
         except requests.RequestException as error:
-            raise Unavailable(
+            absent = error.response is not None and error.response.status_code == 404
+            raise (NotFound if absent else Unavailable)(
                 f"{remote.title} could not be downloaded: {_cause(error)}. Check the network, "
                 "or set EXPLORER_DATA to a folder that holds it."
             ) from error
@@ -132,6 +142,8 @@ def sha256_of(path: Path) -> str:
 
 
 def _transfer(remote: Remote, path: Path) -> None:
+    import requests
+
     with requests.get(remote.url, stream=True, timeout=(5, 60)) as response:
         response.raise_for_status()
         label = f"Downloading {remote.title}"
@@ -141,7 +153,9 @@ def _transfer(remote: Remote, path: Path) -> None:
                 advance(file.write(block))
 
 
-def _cause(error: requests.RequestException) -> str:
+def _cause(error: "requests.RequestException") -> str:
+    import requests
+
     if error.response is not None:
         return f"the server answered {error.response.status_code}"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):

@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from explorer.errors import ExplorerError
-from explorer.runtime import progress, settings, turns
+from explorer.runtime import limits, progress, turns
 
 _KEPT_WHEN_DONE = 24
-_HOSTED_AT_ONCE = 32
 _GRACE_SECONDS = 1.0
 
 _guard = threading.Lock()
@@ -127,7 +126,7 @@ def start(key: str, work: Callable[[], Any], counted: bool = True) -> Job:
         job = _jobs.get(key)
         if job is None or job.cancelled:
             running = sum(not other.done and not other.cancelled for other in _jobs.values())
-            if counted and settings.hosted_models() and running >= _HOSTED_AT_ONCE:
+            if counted and running >= limits.most("long runs at once"):
                 raise ExplorerError("The server is busy with other long runs. Try again shortly.")
             job = _jobs[key] = Job(work)
             job._thread.start()

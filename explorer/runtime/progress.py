@@ -1,11 +1,14 @@
-"""How long work reports its progress: to a terminal bar, or to whoever is listening."""
+"""How long work reports its progress: to a terminal bar, or to whoever is listening.
+
+Each report is also a point at which the work can be cancelled, or overtaken by more urgent work.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
-from tqdm.auto import tqdm
+from explorer.runtime import turns
 
 T = TypeVar("T")
 
@@ -29,16 +32,19 @@ _depth: ContextVar[int] = ContextVar("depth", default=0)
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    token = _listener.set(listener)
+    token, waiting = _listener.set(listener), turns.while_waiting.set(listener.queued)
     try:
         yield
     finally:
         _listener.reset(token)
+        turns.while_waiting.reset(waiting)
 
 
 @contextmanager
 def stage(label: str, total: int, unit: str = "step") -> Iterator[Callable[[int], None]]:
     """Yields a function to call with each amount of work done."""
+    from tqdm.auto import tqdm
+
     listener, depth, done = _listener.get(), _depth.get(), 0
     hidden: Any = {"disable": True} if listener is not None or depth > 0 else {}
     bar = tqdm(desc=label, total=total, unit=unit, unit_scale=unit == "B", delay=1, **hidden)
@@ -49,6 +55,7 @@ def stage(label: str, total: int, unit: str = "step") -> Iterator[Callable[[int]
         bar.update(amount)
         if listener:
             listener.advanced(label, done, total, depth)
+        turns.give_way()
 
     token = _depth.set(depth + 1)
     try:
@@ -65,11 +72,6 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
         for item in items:
             yield item
             advance(1)
-
-
-def queued(ahead: int) -> None:
-    if listener := _listener.get():
-        listener.queued(ahead)
 
 
 def preview(build: Callable[[], Any]) -> None:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 
 from explorer.errors import ExplorerError, require_choice
+from explorer.fields import checked
 
 PACKAGE = Path(__file__).resolve().parent.parent
 IN_CHECKOUT = (PACKAGE.parent / "streamlit_app.py").exists()
@@ -51,8 +53,9 @@ def precision() -> str:
     return chosen
 
 
+@checked
 @contextmanager
-def using_precision(name: str | None) -> Iterator[None]:
+def using_precision(name: Literal["float32", "bfloat16"] | None) -> Iterator[None]:
     """Inside this block, models multiply in "float32" or "bfloat16". None changes nothing."""
     token = _precision.set(name or _precision.get())
     try:
@@ -67,12 +70,6 @@ def cache_budget() -> int:
 
 def model_budget() -> int | None:
     return _gigabytes("EXPLORER_MODEL_GB")
-
-
-def hosted_models() -> list[str]:
-    """The only models that visitors may use. Empty unless the app is hosted."""
-    names = os.environ.get("EXPLORER_HOSTED_MODELS", "").split(",")
-    return [name.strip() for name in names if name.strip()]
 
 
 def _gigabytes(variable: str) -> int | None:

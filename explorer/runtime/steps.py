@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.errors import ExplorerError
+from explorer.fields import checked
 from explorer.runtime import cache, fingerprint, progress, settings, turns
 
 _client: ContextVar[Any] = ContextVar("dask_client", default=None)
@@ -23,6 +24,7 @@ class Step:
     work: Callable[[], cache.Arrays]  # picklable: a functools.partial of a module's function
 
 
+@checked
 @contextmanager
 def cluster(scheduler: str) -> Iterator[None]:
     """Inside this block, sweeps, CKA and probes run on the Dask cluster at this address."""
@@ -44,6 +46,10 @@ def cluster(scheduler: str) -> Iterator[None]:
         _client.reset(token)
 
 
+def on_cluster() -> bool:
+    return _client.get() is not None
+
+
 def run(steps: Sequence[Step], label: str) -> Iterator[cache.Arrays]:
     """The steps' results, in order."""
     client = _client.get()
@@ -59,7 +65,7 @@ def _here(step: Step) -> cache.Arrays:
         return cache.remember_arrays(step.key, step.work)
 
 
-def _on_worker(step: Step, precision: str, code: str) -> bytes:
+def _on_worker(step: Step, precision: Any, code: str) -> bytes:
     if code != fingerprint.CODE:
         raise ExplorerError("A worker runs other code than this machine. Update and restart it.")
     with settings.using_precision(precision):
@@ -74,7 +80,8 @@ def _on_cluster(client: Any, steps: Sequence[Step]) -> Iterator[cache.Arrays]:
         step, future = pending.popleft()
         if future is None:
             return _here(step)
-        value = future.result()
+        with turns.aside():
+            value = future.result()
         cache.write(step.key, value)
         return cache.unpack(value)
 

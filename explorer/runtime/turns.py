@@ -1,15 +1,17 @@
-"""Fair turns on the device. Work holds a turn for one batch, and urgent work goes first."""
+"""The device's queue. One thread at a time works on the device, and urgent work goes first.
+
+A thread keeps its turn for a whole piece of work. It lets others in at each `give_way`, and while
+it waits for anything else (`aside`), so that nobody holds the device and a lock in a circle.
+"""
 
 import itertools
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import IntEnum
-
-from explorer.runtime import progress
 
 _SECONDS_PER_PLACE = 4.0  # enough for a usual patch with its controls
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -28,13 +30,18 @@ class _Place:
     seconds_used: float = field(default=0.0, compare=False)
 
 
+class _Thread(threading.local):
+    place: _Place | None = None  # while it holds the device
+
+
+# Told again and again how many are ahead. It raises if nobody wants the result any more.
+while_waiting: ContextVar[Callable[[int], None] | None] = ContextVar("while_waiting", default=None)
 _urgency: ContextVar[Urgency] = ContextVar("urgency", default=Urgency.CURVE)
-_place: ContextVar[_Place | None] = ContextVar("place", default=None)
 _changed = threading.Condition()
 _arrivals = itertools.count()
 _queue: list[_Place] = []
-_holder: int | None = None
-_held_since = 0.0
+_thread = _Thread()
+_held_since: float | None = None  # None while the device is free
 
 
 @contextmanager
@@ -47,71 +54,77 @@ def no_more_urgent_than(urgency: Urgency) -> Iterator[None]:
 
 
 @contextmanager
-def keeping_place(urgency: Urgency = Urgency.CURVE) -> Iterator[_Place]:
-    """Between the turns of this block, only more urgent work gets in.
-
-    Others wait meanwhile, so load models first: the block must not wait for anybody's lock.
-    """
-    if kept := _place.get():
-        yield kept
+def turn() -> Iterator[None]:
+    if is_mine():
+        yield
         return
-    with _changed:
-        place = _Place(max(urgency, _urgency.get()), next(_arrivals))
-        _queue.append(place)
-    token = _place.set(place)
+    _take(_Place(_urgency.get(), next(_arrivals)))
     try:
-        yield place
+        yield
     finally:
-        _place.reset(token)
-        with _changed:
-            _queue.remove(place)
-            _changed.notify_all()
+        _let_go()
+
+
+def is_mine() -> bool:
+    return _thread.place is not None
 
 
 @contextmanager
-def turn() -> Iterator[None]:
-    if _holder == threading.get_ident():
+def aside() -> Iterator[None]:
+    """Others may have the device during this block. The thread's place in the queue is kept."""
+    place = _let_go()
+    try:
         yield
-        return
-    with keeping_place() as place:
-        _wait_at(place)
-        try:
-            yield
-        finally:
-            with _changed:
-                _let_go(place)
-                if place.seconds_used > _SECONDS_PER_PLACE:  # a large request lets its equals by
-                    place.arrival, place.seconds_used = next(_arrivals), 0.0
+    finally:
+        if place:
+            _take(place)
 
 
 def give_way() -> None:
-    """Within a turn: pause for more urgent work, if there is any."""
-    place = _place.get()
+    """Pause for more urgent work; and for equally urgent work, once this has had its share."""
+    place = _thread.place
+    if place is None or _held_since is None:
+        return
     with _changed:
-        if place is None or min(_queue) is place:
-            return
-        _let_go(place)
-    _wait_at(place)
+        others = [other for other in _queue if other is not place]
+        had_enough = place.seconds_used + time.monotonic() - _held_since > _SECONDS_PER_PLACE
+    if others and (had_enough or min(others) < place):
+        with aside():
+            if had_enough:
+                place.arrival, place.seconds_used = next(_arrivals), 0.0
 
 
-def _wait_at(place: _Place) -> None:
-    global _holder, _held_since
+def _take(place: _Place) -> None:
+    global _held_since
 
     def is_next() -> bool:
-        return _holder is None and min(_queue) is place
+        return _held_since is None and min(_queue) is place
 
-    while True:
+    with _changed:
+        _queue.append(place)
+    try:
+        while True:
+            with _changed:
+                if _changed.wait_for(is_next, _SECONDS_BETWEEN_REPORTS):
+                    _thread.place, _held_since = place, time.monotonic()
+                    return
+                ahead = max(1, sum(other < place for other in _queue))
+            if report := while_waiting.get():
+                report(ahead)
+    except BaseException:
         with _changed:
-            if _changed.wait_for(is_next, _SECONDS_BETWEEN_REPORTS):
-                _holder, _held_since = threading.get_ident(), time.monotonic()
-                return
-            ahead = max(1, sum(other < place for other in _queue))
-        progress.queued(ahead)  # raises if nobody wants the result any more
+            _queue.remove(place)
+            _changed.notify_all()
+        raise
 
 
-def _let_go(place: _Place) -> None:
-    global _holder
-    if _holder == threading.get_ident():  # not so if the work was stopped while it gave way
-        _holder = None
-        place.seconds_used += time.monotonic() - _held_since
-        _changed.notify_all()
+def _let_go() -> _Place | None:
+    global _held_since
+    place, _thread.place = _thread.place, None
+    if place and _held_since is not None:
+        with _changed:
+            place.seconds_used += time.monotonic() - _held_since
+            _held_since = None
+            _queue.remove(place)
+            _changed.notify_all()
+    return place

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.api import compare
-from explorer.api.analysis import Prepared
-from explorer.api.result import Result
+from explorer.analyses.common.planning import Prepared
+from explorer.analyses.common.result import Result
+from explorer.analyses.compare.request import MOST_RUNS, compare
 from explorer.figures.heatmaps import CLICK
 from explorer.ui import running, text
 
@@ -36,7 +36,7 @@ def show(
     width: int = MAIN,
     table: str | None = None,
     clicked: Callable[[str, str], None] | None = None,
-    pin: Prepared | None = None,
+    pin: Prepared[Result] | None = None,
     **options: Any,
 ) -> None:
     """`name` tells a page's figures apart. `clicked` gets a heatmap cell's row and column.
@@ -59,7 +59,7 @@ def show(
         with st.container(horizontal=True, gap="medium"):
             with st.container(width="content"):
                 export_button(result, name, view, table, options)
-            if pin or (compare.axes_of(result) and view is None):
+            if pin or (result.AXES and view is None):
                 _pin_button(result, name, pin)
 
 
@@ -156,17 +156,17 @@ def _export(
 
 
 def _pins(result: Result) -> dict[str, Result]:
-    return st.session_state.setdefault("pins", {}).setdefault(compare.axes_of(result), {})
+    return st.session_state.setdefault("pins", {}).setdefault(result.AXES, {})
 
 
 def _unpin(pins: dict[str, Result], label: str) -> None:
     pins.pop(label, None)
 
 
-def _pin_button(result: Result, name: str, part: Prepared | None) -> None:
+def _pin_button(result: Result, name: str, part: Prepared[Result] | None) -> None:
     pins = _pins(result)
     pinned = any(other.provenance == (part or result).provenance for other in pins.values())
-    full = len(pins) >= compare.MOST_RUNS
+    full = len(pins) >= MOST_RUNS
     label = next(
         f"Run {number}" for number in range(1, len(pins) + 2) if f"Run {number}" not in pins
     )
@@ -188,7 +188,7 @@ def pinned(result: Result, name: str = "pinned") -> None:
     if not (pins := _pins(result)):
         return
     st.subheader("Pinned runs")
-    show(compare.compare(list(pins.values()), labels=list(pins)), name)
+    show(compare(list(pins.values()), labels=list(pins)), name)
     for label, run in pins.items():
         with st.container(horizontal=True, wrap=False):
             st.button(

@@ -5,10 +5,11 @@ The address holds codes. Streamlit's own binding would put labels there, and tho
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
+from explorer import fields
 from explorer.ui import text
 
 LINK_VERSION = "2"
@@ -24,6 +25,22 @@ def as_query(values: Mapping[str, Any]) -> dict[str, str | list[str]]:
         return str(int(value) if isinstance(value, bool) else value)
 
     return {"v": LINK_VERSION} | {name: written(value) for name, value in values.items()}
+
+
+def defaults_of(request: Callable[..., object], *without: str) -> dict[str, Any]:
+    """A request's optional fields as a page's inputs, and so as the names in its links.
+
+    None is an empty list or text there. `Inputs.arguments` turns them back.
+    """
+    return {
+        name: ([] if field.takes_list else "") if field.default in (None, ()) else field.default
+        for name, field in fields.of(request).items()
+        if field.default is not fields.REQUIRED and name not in without
+    }
+
+
+def choices_of(request: Callable[..., object], name: str) -> dict[str, str]:
+    return {choice: choice.capitalize() for choice in get_args(fields.of(request)[name].kinds[0])}
 
 
 class Inputs:
@@ -59,6 +76,14 @@ class Inputs:
 
     def pick(self, *names: str) -> dict[str, Any]:
         return {name: self.values[name] for name in names}
+
+    def arguments(self, request: Callable[..., object]) -> dict[str, Any]:
+        """The inputs that a request has fields for."""
+        return {
+            name: None if field.default is None and self[name] in ("", []) else self[name]
+            for name, field in fields.of(request).items()
+            if name in self.values
+        }
 
     def set(self, **values: Any) -> None:
         self.values.update(values)

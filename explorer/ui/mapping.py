@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from explorer.api.maps import fit_map
-from explorer.api.result import Result
+from explorer.analyses.common.result import Result
+from explorer.analyses.maps.request import FitMap
 from explorer.models import catalogue
 from explorer.ui import opening, running, text
 from explorer.ui.inputs import Inputs
@@ -26,7 +26,7 @@ def fitted(inputs: Inputs) -> Result | None:
         role: (inputs[f"{role}_language"], inputs[f"{role}_model"]) for role in ("source", "target")
     }
     return running.long(
-        fit_map,
+        FitMap,
         "map",
         None,
         **sides,

@@ -3,11 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from explorer.api import atlas, neurons, probes
-from explorer.api.result import Result
+from explorer.analyses.common.result import Result
+from explorer.analyses.neurons import atlas
+from explorer.analyses.neurons.atlas_tools import neuron_uses
+from explorer.analyses.neurons.figures import sides_of
+from explorer.analyses.neurons.request import AtlasSummary, NeuronValues, Probe
 from explorer.data import languages, treebanks
 from explorer.data.unimorph import CATEGORIES
-from explorer.figures.neurons import sides_of
 from explorer.ui import figure, pickers, running, text
 from explorer.ui.figure import MAIN
 from explorer.ui.inputs import Inputs
@@ -38,7 +40,7 @@ _ABOUT = {
 
 def category_names(model: str) -> dict[str, str]:
     """All 14, saying which have too few languages in the atlas for a matrix."""
-    study = neurons.shipped_study(model)
+    study = atlas.shipped_for(model)
     return {
         name: name + " (too little data)" * bool(study and len(study.of(name)) < 2)
         for name in CATEGORIES
@@ -114,7 +116,7 @@ def _shared_neurons(inputs: Inputs, result: Result) -> None:
             arguments = {name: result.settings[name] for name in ("model", "layer")}
             figure.whole(
                 running.long(
-                    probes.neuron_values,
+                    NeuronValues,
                     f"values-{code}",
                     treebank=code,
                     category=category,
@@ -127,9 +129,9 @@ def _shared_neurons(inputs: Inputs, result: Result) -> None:
 
 def _uses(result: Result, neuron: int) -> None:
     model, k = result.settings["model"], result.settings["k"]
-    study = neurons.shipped_study(model)
+    study = atlas.shipped_for(model)
     if study and result.settings["layer"] in (None, study.layer):
-        uses = neurons.neuron_uses(model, neuron, k)
+        uses = neuron_uses(model, neuron, k)
     else:
         uses = result.ranks.query("neuron == @neuron").drop(columns="neuron")
     text.prose(f"Neuron {neuron} is among the top {k} of {len(uses)} probes:")
@@ -147,7 +149,7 @@ def transfer(inputs: Inputs, result: Result) -> None:
 def analyses(inputs: Inputs) -> None:
     view = inputs.buttons("analysis", "Analysis", _ANALYSES, label_visibility="collapsed")
     text.prose(_ABOUT[view])
-    if result := running.now(atlas.atlas_summary, "summary", **inputs.pick("k", "alpha")):
+    if result := running.now(AtlasSummary, "summary", **inputs.pick("k", "alpha")):
         table = None if view == "table_1" else view
         figure.whole(result, "summary", view, table=table)
         text.table(result.tables[table] if table else result.table)
@@ -175,7 +177,7 @@ def probe(inputs: Inputs, layer: int | None) -> bool:
         )
         return False
     result = running.long(
-        probes.probe, "probe", **inputs.pick("treebank", "category", "model", "k"), layer=layer
+        Probe, "probe", **inputs.pick("treebank", "category", "model", "k"), layer=layer
     )
     if result is None:
         return False

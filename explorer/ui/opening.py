@@ -10,7 +10,7 @@ import streamlit as st
 from explorer.data import corpora
 from explorer.errors import ExplorerError
 from explorer.models import catalogue, files
-from explorer.runtime import settings
+from explorer.runtime import hosting
 from explorer.ui import running, text
 
 Values = Mapping[str, Any]
@@ -50,7 +50,7 @@ def models(linked: Values, wanted: Values, *fallbacks: Values) -> Values:
     for candidate in (
         wanted,
         *fallbacks,
-        *map(partial(_with_model, wanted), settings.hosted_models()[:1]),
+        *map(partial(_with_model, wanted), hosting.models()[:1]),
     ):
         names = list(dict.fromkeys(_models_in(candidate)))
         problem = next(

@@ -6,32 +6,26 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.api import examples, patch_setup
+from explorer.analyses import examples
+from explorer.analyses.common.verdicts import FEWEST_DRAWS
+from explorer.analyses.patch.request import OnePatch, Patch
+from explorer.analyses.patch.result import SITE_NAMES
 from explorer.data import text as writing
-from explorer.errors import ExplorerError
 from explorer.runtime import limits
 from explorer.ui import mapping, opening, pickers, text
-from explorer.ui.inputs import Inputs
-from explorer.verdicts import FEWEST_DRAWS
+from explorer.ui.inputs import Inputs, defaults_of
 
-_BLANK = mapping.DEFAULTS | {
-    "source_word": "",
-    "target_word": "",
-    "mode": "add",
-    "strength": 1.0,
-    "cue": [],
-    "control": "cue",
-    "alternatives": "",
-    "contrast": "",
-    "site": "residual",
-    "span": 1,
-    "controls": 39,
-    "random": False,
-    "permuted": False,
-    "seed": 0,
+_BLANK = {
+    **defaults_of(Patch, "map", "source_language"),
+    **mapping.DEFAULTS,
+    # These are typed as text, or switched on and off.
+    **dict.fromkeys(("source_word", "alternatives", "more_sources"), ""),
+    **dict.fromkeys(("random", "permuted"), False),
     "layer": 0,
 }
+_CONTROLS = {"cue": "Other words for the cue", "unrelated": "Unrelated states"}
 _FOLDED_AWAY = {
+    "more_sources": "more source prompts",
     "control": "unrelated states as the control",
     "alternatives": "your own words for the cue",
     "controls": "the number of controls",
@@ -95,13 +89,14 @@ def draw(inputs: Inputs) -> dict[str, Any]:
     with left:
         inputs.buttons("mode", "Patch by", {"add": "Adding", "replace": "Replacing"})
     with right:
-        reach = float(patch_setup.STRONGEST)
+        reach = float(limits.STRENGTH)
         inputs.number(
             "strength", "Strength", -reach, reach, step=0.25, help=text.GLOSSARY["strength"]
         )
     mapping.switch(inputs)
     with st.expander("More options"):
-        inputs.select("control", "Control", patch_setup.CONTROLS, help=_HINTS["control"])
+        inputs.widget(st.text_area, "more_sources", "More source prompts", help=_HINTS["sources"])
+        inputs.select("control", "Control", _CONTROLS, help=_HINTS["control"])
         inputs.text(
             "alternatives",
             "Your own words for the cue",
@@ -122,24 +117,21 @@ def draw(inputs: Inputs) -> dict[str, Any]:
         inputs.select(
             "site",
             "Site",
-            patch_setup.SITES,
+            SITE_NAMES,
             help=f"Residual stream: {text.GLOSSARY['residual stream']}",
         )
         inputs.number("span", "Layers patched in a row", 1, 64)
         pickers.map_options(inputs)
         pickers.seed(inputs)
     inputs.tell_changes(_FOLDED_AWAY)
-    names = (
-        "source_model source_prompt target_model target_prompt mode strength source_language "
-        "seed site span control"
-    )
-    return inputs.pick(*names.split()) | {
+    more = [line for line in inputs["more_sources"].split("\n") if line.strip()]
+    shared = inputs.arguments(OnePatch) | {
+        "source_prompt": [inputs["source_prompt"], *more] if more else inputs["source_prompt"],
         "answers": _listed(inputs["answers"]),
-        "cue": inputs["cue"] or None,
         "alternatives": _listed(inputs["alternatives"]) if inputs["control"] == "cue" else [],
-        "source_word": inputs["source_word"] or None,
-        "target_word": inputs["target_word"] or None,
     }
+    del shared["controls"]  # each view has its own number
+    return shared
 
 
 def controls(inputs: Inputs) -> dict[str, Any]:
@@ -157,6 +149,10 @@ _HINTS = {
     "cue": (
         "The controls put other words in its place. If you choose none, it is the word that is "
         "read, or else the words that the target prompt lacks."
+    ),
+    "sources": (
+        "One on each line. All are read at the same word, or at their last token or blank, and "
+        "their states are averaged."
     ),
     "control": "Unrelated states are easier to beat: a source with the wrong concept can.",
 }
@@ -184,11 +180,11 @@ def _follow_edits(inputs: Inputs, role: str, prompt: str) -> None:
     st.session_state[f"last {role} prompt"] = prompt
 
     def followed(word: str) -> str:
-        try:
-            writing.find_word(writing.normalise(prompt), word)
-        except ExplorerError:
-            return writing.counterpart(before, word, prompt) or ""
-        return word
+        return (
+            word
+            if writing.has_word(prompt, word)
+            else writing.counterpart(before, word, prompt) or ""
+        )
 
     if word := inputs[f"{role}_word"]:
         inputs.set(**{f"{role}_word": followed(word)})

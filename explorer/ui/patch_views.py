@@ -4,13 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.api import lens, patch_many, patch_views, weights
-from explorer.api.result import Result
+from explorer.analyses.common.result import Result
+from explorer.analyses.common.verdicts import FEWEST_DRAWS
+from explorer.analyses.patch.request import Continuation, Heads, PatchGrid, PatchMany
+from explorer.analyses.weights.request import CompareWeights
 from explorer.ui import figure, pickers, running, text
-from explorer.ui.inputs import Inputs
-from explorer.verdicts import FEWEST_DRAWS
+from explorer.ui.inputs import Inputs, choices_of
 
 _CONTROLS_SHOWN = 3
+_GRIDS = choices_of(PatchGrid, "over")
 _VIEWS = {
     "none": "None",
     "effect": "Effect",
@@ -54,7 +56,7 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
     if view == "none":
         return
     text.prose(_ABOUT[view])
-    if view in (*patch_views.GRIDS, "heads"):
+    if view in (*_GRIDS, "heads"):
         label = f"Test it with {FEWEST_DRAWS} controls, which takes three times as long"
         arguments = arguments | (
             {"controls": FEWEST_DRAWS} if inputs.toggle("tested", label) else {}
@@ -62,18 +64,16 @@ def draw(inputs: Inputs, arguments: dict[str, Any], result: Result, layer: int) 
         inputs.remember()
     if view == "effect":
         figure.show(result, "effect", "effect")
-    elif view in patch_views.GRIDS:
-        figure.whole(running.long(patch_views.patch_grid, "more", **arguments, over=view), "grid")
+    elif view in _GRIDS:
+        figure.whole(running.long(PatchGrid, "more", **arguments, over=view), "grid")
     elif view == "continuation":
-        figure.whole(
-            running.now(patch_views.continuation, "more", **arguments, layer=layer), "texts"
-        )
+        figure.whole(running.now(Continuation, "more", **arguments, layer=layer), "texts")
     elif view == "heads":
-        figure.whole(running.long(lens.heads, "more", **arguments, layer=layer), "heads")
+        figure.whole(running.long(Heads, "more", **arguments, layer=layer), "heads")
     elif view == "weights":
         figure.whole(
             running.long(
-                weights.compare_weights,
+                CompareWeights,
                 "more",
                 **inputs.pick("source_model", "target_model", "seed"),
             ),
@@ -94,14 +94,7 @@ def _many(inputs: Inputs, arguments: dict[str, Any]) -> None:
     if not inputs["prompts"]:
         text.prose(hint, "note")
         return
-    shared = {
-        name: v
-        for name, v in arguments.items()
-        if not name.endswith(("_prompt", "_word", "answers", "cue", "alternatives"))
-    }
-    result = running.long(
-        patch_many.patch_many, "more", **shared, **inputs.pick("prompts", "controls")
-    )
+    result = running.long(PatchMany, "more", **inputs.arguments(PatchMany), map=arguments["map"])
     figure.whole(result, "many")
     if result:
         text.table(result.prompts)

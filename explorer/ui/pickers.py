@@ -6,14 +6,15 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from explorer.api import maps
+from explorer.analyses.maps.request import FitMap
 from explorer.data import corpora, languages, user_files
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
-from explorer.runtime import limits, settings
+from explorer.runtime import hosting, limits
 from explorer.ui import text
-from explorer.ui.inputs import Inputs
+from explorer.ui.inputs import Inputs, choices_of
 
+PROTOCOLS = {"default": "Default", "paper": "As in the paper"}
 TABLES = ["csv", "tsv", "txt", "xlsx", "jsonl"]
 
 
@@ -25,11 +26,10 @@ def language_names() -> dict[str, str]:
 
 def model_names(language: str | None) -> dict[str, str]:
     """A language's Goldfish models by size, then the others; on a hosted app, the host's."""
-    if hosted := settings.hosted_models():
-        return {name: catalogue.label(name) for name in hosted}
     known = language and languages.recognise(language)
     sizes = catalogue.goldfish_sizes(known.code).values() if known else ()
-    return {name: catalogue.label(name) for name in (*sizes, *(e.name for e in catalogue.OTHERS))}
+    offered = hosting.models([*sizes, *(entry.name for entry in catalogue.OTHERS)])
+    return {name: catalogue.label(name) for name in offered}
 
 
 def model_for(language: str, like: str) -> str:
@@ -53,7 +53,7 @@ def model(
     every = dict(choices)
     if value not in every:
         every[value] = catalogue.label(value) if catalogue.find(value) else value
-    free = not settings.hosted_models()
+    free = hosting.is_own_machine()
     inputs.field(
         st.selectbox,
         name,
@@ -111,7 +111,7 @@ def source_name(source: str) -> str:
 def data(inputs: Inputs, name: str, label: str, choices: Mapping[str, str], hint: str) -> str:
     every = dict(choices)
     every.setdefault(inputs[name], source_name(inputs[name]))
-    free = not settings.hosted_models()
+    free = hosting.is_own_machine()
     return inputs.select(name, label, every, accept_new_options=free, help=hint if free else None)
 
 
@@ -147,7 +147,7 @@ def upload(
 
 def map_options(inputs: Inputs) -> None:
     corpus(inputs, "map_corpus", "Fit the map on")
-    methods = {name: label.capitalize() for name, label in maps.METHODS.items()}
+    methods = choices_of(FitMap, "method")
     inputs.buttons(
         "map_method",
         "Kind of map",
@@ -158,7 +158,7 @@ def map_options(inputs: Inputs) -> None:
 
 
 def aligner(inputs: Inputs, name: str) -> None:
-    offered = model_names(None) if settings.hosted_models() else catalogue.ENCODERS
+    offered = hosting.models(catalogue.ENCODERS)
     choices = {"": "One that reads every side"} | {n: catalogue.label(n) for n in offered}
     hint = "The encoder that links each word to its translation. Type any hub name or folder."
     data(inputs, name, "Word aligner", choices, hint)

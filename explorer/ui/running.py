@@ -8,15 +8,18 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from explorer.api.analysis import Analysis, Prepared
-from explorer.api.result import Result
+from explorer.analyses.common.planning import Prepared
+from explorer.analyses.common.request import Request
+from explorer.analyses.common.result import Result
 from explorer.data import corpora, languages, user_files
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
-from explorer.runtime import cache, downloads, jobs, progress, settings
+from explorer.runtime import cache, downloads, hosting, jobs, progress
 from explorer.runtime.downloads import NeedsConsent
 from explorer.ui import text
 from explorer.ui.inputs import LINKED
+
+Analysis = Callable[..., Request[Result]]
 
 _QUIET_SECONDS = 0.5
 _POLL_SECONDS = 0.3
@@ -78,34 +81,33 @@ def in_place(name: str) -> Iterator[None]:
             args=[question.sizes],
         )
     except ExplorerError as error:
-        message = str(error).replace("a fitted map (explorer.fit_map)", "a fitted map")
-        st.error(text.plain(message))
+        st.error(text.plain(str(error)))
     except Exception as error:
         st.error(text.plain(str(jobs.unexpected(error))))
 
 
-def prepare(analysis: Analysis[...], name: str, **arguments: Any) -> Prepared | None:
+def prepare(analysis: Analysis, name: str, **arguments: Any) -> Prepared[Result] | None:
     if not _confirmed(name, arguments):
         return None
     with in_place(name), showing_progress():
-        return analysis.prepare(**arguments)
+        return analysis(**arguments).prepare()
     return None
 
 
-def finish(prepared: Prepared, name: str) -> Result | None:
+def finish(prepared: Prepared[Result], name: str) -> Result | None:
     with in_place(name), showing_progress():
         return prepared.run()
     return None
 
 
-def now(analysis: Analysis[...], name: str, **arguments: Any) -> Result | None:
+def now(analysis: Analysis, name: str, **arguments: Any) -> Result | None:
     """For quick work. `name` tells a page's runs apart."""
     prepared = prepare(analysis, name, **arguments)
     return finish(prepared, name) if prepared else None
 
 
 def long(
-    analysis: Analysis[...],
+    analysis: Analysis,
     name: str,
     preview: Callable[[Result], None] | None = None,
     /,
@@ -180,7 +182,7 @@ def _watch(
 
 def _confirmed(name: str, arguments: dict[str, Any]) -> bool:
     """Anybody may have written the link, so ask about what it names outside the catalogue."""
-    if settings.hosted_models():
+    if not hosting.is_own_machine():
         return True  # nothing outside the host's list is ever loaded
     named = [value for key, value in arguments.items() if key.endswith(_NAMING)]
     named += [

@@ -5,12 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.api import cka_setup
+from explorer.analyses.similarity.request import Cka
+from explorer.analyses.similarity.result import POOLINGS
 from explorer.data import languages
 from explorer.models import catalogue
 from explorer.runtime import limits
 from explorer.ui import opening, pickers, text
-from explorer.ui.inputs import Inputs
+from explorer.ui.inputs import Inputs, choices_of, defaults_of
 
 _OPENING = ("eng_Latn", "fra_Latn", "deu_Latn")
 _GOLDFISH = {"sides": [f"{code}={catalogue.goldfish(code)}" for code in _OPENING]}
@@ -18,23 +19,19 @@ _FALLBACKS = [
     {"sides": [f"{code}={model}" for code in _OPENING]}
     for model in (catalogue.MBERT, catalogue.XLMR_BASE)
 ] + [{"sides": [f"eng_Latn={model}" for model in (catalogue.GPT2, catalogue.DISTILGPT2)]}]
-DEFAULTS = _GOLDFISH | {
-    "corpus": "flores",
-    "level": "sentence",
-    "protocol": "default",
-    "n": 200,
-    "pooling": "mean",
-    "alignment": "argmax",
-    "aligner": "",
-    "untrained": False,
-    "seed": 0,
-    "layer": 999,  # the last
-    "panels": "shuffled",
-    "pair": [],
-    "view": "curves",
-    "sizes": ["100mb", "1000mb"],
-    "row": 0,
-}
+DEFAULTS = (
+    _GOLDFISH
+    | defaults_of(Cka)
+    | {
+        "corpus": "flores",
+        "layer": 999,  # the last
+        "panels": "shuffled",
+        "pair": [],
+        "view": "curves",
+        "sizes": ["100mb", "1000mb"],
+        "row": 0,
+    }
+)
 _FOLDED_AWAY = {
     "n": "the number of sentences",
     "pooling": "pooling",
@@ -105,7 +102,7 @@ def draw(inputs: Inputs) -> dict[str, Any]:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         levels = {"sentence": "Sentences", "word": "Words"}
         level = inputs.buttons("level", "Compare", levels, help="Words are aligned by SimAlign.")
-        inputs.buttons("protocol", "Protocol", cka_setup.PROTOCOLS, help=text.GLOSSARY["protocol"])
+        inputs.buttons("protocol", "Protocol", pickers.PROTOCOLS, help=text.GLOSSARY["protocol"])
         st.button(
             "The paper's nine languages", on_click=choose, args=[list(languages.PAPER_LANGUAGES)]
         )
@@ -114,12 +111,10 @@ def draw(inputs: Inputs) -> dict[str, Any]:
         with st.popover("More options"):
             inputs.number("n", "Sentences", 8, limits.most("sentences"), step=50)
             poolings = {
-                k: v.capitalize()
-                for k, v in cka_setup.POOLINGS.items()
-                if (level, k) != ("word", "weighted")
+                k: v.capitalize() for k, v in POOLINGS.items() if (level, k) != ("word", "weighted")
             }
             inputs.select("pooling", "Pooling", poolings, help=text.GLOSSARY["pooling"])
-            rules = {name: name.capitalize() for name in cka_setup.ALIGNMENTS}
+            rules = choices_of(Cka, "alignment")
             hint = (
                 "Argmax links mutual best matches; itermax adds a second round; matching links "
                 "every subword."
@@ -138,9 +133,7 @@ def draw(inputs: Inputs) -> dict[str, Any]:
             )
             text.prose(hint, "note")
     inputs.tell_changes(_FOLDED_AWAY)
-    return inputs.pick(
-        "corpus", "level", "n", "pooling", "protocol", "seed", "alignment", "untrained"
-    ) | {"sides": sides, "aligner": inputs["aligner"] or None}
+    return inputs.arguments(Cka) | {"sides": sides}
 
 
 def _model_for_all(inputs: Inputs, sides: list[tuple[str, str]]) -> None:

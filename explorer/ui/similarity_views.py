@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.api import similarity
-from explorer.api.compare import compare
-from explorer.api.result import Result
+from explorer.analyses.common.result import Result
+from explorer.analyses.compare.request import compare
+from explorer.analyses.similarity.request import CkaPair, CkaSizes
 from explorer.models import catalogue
 from explorer.models.depth import paired_layer
 from explorer.ui import figure, running, text
 from explorer.ui.figure import HALF, WIDE
-from explorer.ui.inputs import Inputs
+from explorer.ui.inputs import Inputs, choices_of
 
 _VIEWS = {
     "curves": "By layer",
@@ -77,11 +77,9 @@ def _pair(inputs: Inputs, labels: list[str]) -> list[int]:
 def _curves(arguments: dict[str, Any], result: Result, layer: int) -> None:
     """At sentence level the heatmap's result has all that a pair's curves need."""
     labels = [result.labels[side] for side in arguments["pair"]]
-    alone = running.prepare(similarity.cka_pair, "pair", **arguments)
+    alone = running.prepare(CkaPair, "pair", **arguments)
     found = (
-        result
-        if arguments["level"] == "sentence"
-        else running.long(similarity.cka_pair, "words", **arguments)
+        result if arguments["level"] == "sentence" else running.long(CkaPair, "words", **arguments)
     )
     if alone is None or found is None:
         return
@@ -103,7 +101,7 @@ def _of_pair(inputs: Inputs, view: str, arguments: dict[str, Any], layer: int) -
         "levels": {"level": "sentence"},
         "links": words,
     }
-    detail = running.long(similarity.cka_pair, "pair", **arguments | own.get(view, {}))
+    detail = running.long(CkaPair, "pair", **arguments | own.get(view, {}))
     if detail is None:
         return
     if view == "layers":
@@ -121,7 +119,7 @@ def _of_pair(inputs: Inputs, view: str, arguments: dict[str, Any], layer: int) -
         figure.show(
             detail, "links", "links", table="links", sentence=inputs.select("row", "Sentence", rows)
         )
-    elif word_level := running.long(similarity.cka_pair, "words", **arguments | words):
+    elif word_level := running.long(CkaPair, "words", **arguments | words):
         figure.whole(compare([detail, word_level], labels=["Sentences", "Words"]), "levels")
 
 
@@ -145,15 +143,13 @@ def _sentences(detail: Result, layer: int) -> None:
 
 
 def _sizes(inputs: Inputs, arguments: dict[str, Any], layer: int, depth: int) -> None:
-    names = {size: catalogue.GOLDFISH_SIZES[size] for size in similarity.SIZES}
+    names = {size: catalogue.GOLDFISH_SIZES[size] for size in choices_of(CkaSizes, "sizes")}
     sizes = inputs.several("sizes", "Goldfish models trained on", names)
     shared = {
         name: value for name, value in arguments.items() if name not in ("sides", "untrained")
     }
     codes = list(dict.fromkeys(code for code, _ in arguments["sides"]))
-    if result := running.long(
-        similarity.cka_sizes, "sizes", languages=codes, sizes=sizes, **shared
-    ):
+    if result := running.long(CkaSizes, "sizes", languages=codes, sizes=sizes, **shared):
         layer = paired_layer(layer, depth, int(result.table["layer"].max()))
         figure.whole(result, "size-heatmaps", width=WIDE, layer=layer)
         figure.whole(result, "size-curve", "by_size", table="by_size")

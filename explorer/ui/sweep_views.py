@@ -5,9 +5,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explorer.api.result import Result
-from explorer.api.sweep import as_patch
-from explorer.figures.experiments import SWEEP_NAMES
+from explorer.analyses.common.result import Result
+from explorer.analyses.sweep.figures import SWEEP_NAMES
 from explorer.ui import figure, mapping, page, patch_form, running, text
 from explorer.ui.inputs import Inputs, as_query
 
@@ -49,5 +48,5 @@ def _item_link(inputs: Inputs, result: Result, number: int) -> None:
         label=text.plain(
             f"{item['same']:+.2f}  \u2068{item['source']}\u2069 → \u2068{item['target']}\u2069"
         ),
-        query_params=as_query(patch_form.values_of(as_patch(result, number) | shared)),
+        query_params=as_query(patch_form.values_of(result.as_patch(number) | shared)),
     )

@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from explorer.api import examples, lessons, maps, neurons, similarity
-from explorer.api.examples import TOUR
-from explorer.api.patch import patch
+from explorer.analyses import examples
+from explorer.analyses.examples import TOUR
+from explorer.analyses.lessons.request import CkaTraps, HiddenStates
+from explorer.analyses.maps.request import FitMap
+from explorer.analyses.neurons.request import Overlap
+from explorer.analyses.patch.request import Patch
+from explorer.analyses.similarity.request import Cka
 from explorer.data import languages
 from explorer.models.catalogue import MBERT
 from explorer.ui import figure, neuron_views, running, text
@@ -34,23 +38,19 @@ class Step:
 
 def _states(inputs: Inputs) -> None:
     figure.whole(
-        running.now(lessons.hidden_states, "step", **TOUR["hidden_states"] | inputs.pick("layer")),
+        running.now(HiddenStates, "step", **TOUR["hidden_states"] | inputs.pick("layer")),
         "step",
     )
 
 
 def _matched(inputs: Inputs) -> None:
     sides = [("eng_Latn", MBERT), (inputs["language"], MBERT)]
-    figure.whole(
-        running.long(similarity.cka, "step", **TOUR["cka"] | {"sides": sides}), "step", "curves"
-    )
+    figure.whole(running.long(Cka, "step", **TOUR["cka"] | {"sides": sides}), "step", "curves")
     text.prose("The sentences are from the starter corpus, which is model-written.", "note")
 
 
 def _traps(inputs: Inputs) -> None:
-    figure.whole(
-        running.long(lessons.cka_traps, "step", **TOUR["cka_traps"] | inputs.pick("n")), "step"
-    )
+    figure.whole(running.long(CkaTraps, "step", **TOUR["cka_traps"] | inputs.pick("n")), "step")
     text.prose(
         "GPT-2 against DistilGPT2 at the middle layer, on the model-written starter corpus.", "note"
     )
@@ -63,15 +63,15 @@ def _patch(inputs: Inputs) -> None:
         "source_word": word,
         "cue": [word],
     }
-    if result := running.now(patch, "step", **TOUR["patch"] | source):
+    if result := running.now(Patch, "step", **TOUR["patch"] | source):
         text.tokens(result.tokens)
         figure.whole(result, "step", "shares")
 
 
 def _map(inputs: Inputs) -> None:
-    fitted = running.long(maps.fit_map, "map", **TOUR["fit_map"]) if inputs["mapped"] else None
+    fitted = running.long(FitMap, "map", **TOUR["fit_map"]) if inputs["mapped"] else None
     if (fitted or not inputs["mapped"]) and (
-        result := running.now(patch, "step", **examples.ACROSS_MODELS, map=fitted)
+        result := running.now(Patch, "step", **examples.ACROSS_MODELS, map=fitted)
     ):
         text.tokens(result.tokens)
         figure.whole(result, "step", "shares")
@@ -82,9 +82,7 @@ def _map(inputs: Inputs) -> None:
 
 
 def _neurons(inputs: Inputs) -> None:
-    figure.whole(
-        running.now(neurons.overlap, "step", **TOUR["overlap"] | inputs.pick("category")), "step"
-    )
+    figure.whole(running.now(Overlap, "step", **TOUR["overlap"] | inputs.pick("category")), "step")
 
 
 STEPS = {

@@ -1,0 +1,233 @@
+"""What the analyses of neurons return, and their words."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from explorer.analyses.common import stats, verdicts
+from explorer.analyses.common.result import Result
+from explorer.analyses.common.verdicts import Check, Verdict
+from explorer.analyses.neurons import figures
+from explorer.analyses.neurons.figures import CORRELATES, sides_of
+
+_METHOD = (
+    "A latent-variable probe is trained on a split by lemma, and neurons are chosen greedily on "
+    "the dev split"
+)
+_NULLS = {
+    "default": "neurons drawn as often as unrelated probes pick them",
+    "paper": "neurons drawn uniformly",
+}
+_REFERENCES = {
+    "chance": "by chance",
+    "floor": "with another category",
+    "ceiling": "with the same language on another split",
+}
+
+
+class ProbeResult(Result):
+    VIEWS: ClassVar = {"curve": figures.probe}
+    AXES = ("Neurons used (k)", "Test NMI", "random neurons")
+
+    model: str
+    layer: int
+    category: str
+    classes: list[str]
+    tokens: list[int]  # words in the train, dev and test split
+    neurons: list[int]
+    nmi: float
+    accuracy: float
+    majority: float
+    weak: bool
+    random_sets: list[float]  # the NMI of each
+    headline: pd.DataFrame
+
+    def judge(self) -> Verdict:
+        last = self.table.iloc[-1]
+        shuffled = verdicts.by_size("shuffled labels", self.nmi, last["control_nmi"])
+        baseline = f"{self.majority:.0%}{', by enough for its neurons to mean much' * self.weak}"
+        checks = [
+            verdicts.by_rank("random neurons", self.nmi, np.array(self.random_sets)),
+            shuffled._replace(evidence=f"NMI {last['control_nmi']:z.2f}"),
+            Check("the commonest value", not self.weak, baseline),
+        ]
+        return verdicts.judge("It", checks).after(
+            f"With {len(self.neurons)} neurons the probe has accuracy {self.accuracy:.0%} and NMI "
+            f"{self.nmi:z.2f}, against {last['random_nmi']:z.2f} with random neurons."
+        )
+
+    def describe(self) -> str:
+        data = self.provenance["data"]
+        treebank = f"{data['treebank']} {data['release'] or ''}".strip()
+        return (
+            f"{self.category} ({', '.join(self.classes)}) in layer {self.layer} of {self.model}, "
+            f"on {sum(self.tokens):,} words of {treebank}. {_METHOD}; scores are on the test "
+            f"split, seed {self.settings['seed']}. Controls: random neurons, and shuffled labels."
+        )
+
+
+class NeuronValuesResult(Result):
+    VIEWS: ClassVar = {"classes": figures.neuron_values}
+
+    model: str
+    layer: int
+    neuron: int
+    category: str
+    title: str
+    explained: float
+    median_explained: float
+
+    def judge(self) -> Verdict:
+        return Verdict(
+            f"{self.category} explains {self.explained:.1%} of this neuron's variance, against "
+            f"{self.median_explained:.1%} for the layer's median neuron.",
+            None,
+        )
+
+    def describe(self) -> str:
+        return (
+            f"Neuron {self.neuron} of layer {self.layer} of {self.model}, by {self.category}, "
+            f"over {self.table['words'].sum():,} words of {self.provenance['data']['treebank']}. "
+            "Control: the layer's median neuron."
+        )
+
+
+class OverlapResult(Result):
+    VIEWS: ClassVar = {"matrix": figures.overlap, "transfer": figures.transfer}
+
+    title: str
+    categories: list[str]
+    protocol: str
+    word_cap: int
+    seed: int
+    chance: float  # these four are percentages
+    floor: float | None
+    ceiling: float | None
+    largest: float
+    probes: pd.DataFrame
+    ranks: pd.DataFrame
+    transfer: pd.DataFrame
+
+    def judge(self) -> Verdict:
+        table, values = self.table, self.values
+        null, categories = _NULLS[values["protocol"]], values["categories"]
+        cases = [[Check(null, bool(marked))] for marked in table["significant"]]
+        who = "Two languages"
+        if len(categories) > 1:
+            who = f"{categories[0]} in one language and {categories[1]} in another"
+        text, passed = verdicts.tally("The overlap", cases, "pairs").after(
+            f"{who} share {table['percent'].mean():.1f}% of their top {self.settings['k']} neurons "
+            "on average, against "
+            f"{self._references()}."
+        )
+        text += f" That control is {null}." * (len(table) > 1)
+        text += " Unrelated categories can beat that too." * (values["protocol"] == "paper")
+        marked, (rows, columns) = table[table["significant"]], sides_of(self)
+        weak = (
+            rows["weak"][marked["language_a"]].to_numpy()
+            | columns["weak"][marked["language_b"]].to_numpy()
+        )
+        if weak.any():
+            text += f" In {weak.sum()} of the marked pairs a probe is weak (†), so they say little."
+        return Verdict(text, passed)
+
+    def judge_transfer(self) -> Verdict:
+        foreign = self.tables["transfer"].query("probe != neurons")
+        if foreign.empty:
+            return Verdict("Transfer is not measured here.", None)
+        cases = [[Check("95% of random sets", bool(above))] for above in foreign["above_random"]]
+        return verdicts.tally("Transfer", cases, "pairs").after(
+            f"Another language's neurons give a median NMI of {foreign['nmi'].median():z.2f}, "
+            f"against {foreign['random'].median():z.2f} for random ones. A pair counts when its "
+            "NMI is above zero and above 95% of random sets."
+        )
+
+    def describe(self) -> str:
+        return (
+            f"Overlap of the top {self.settings['k']} neurons for {self.title}, between "
+            f"{self.probes['language'].nunique()} Universal Dependencies treebanks of at most "
+            f"{self.word_cap:,} words each. {_METHOD}, seed {self.seed}. Marked pairs share more "
+            f"than {_NULLS[self.protocol]} (Holm, {self.settings['alpha']:g}). References: "
+            f"{self._references()}."
+        )
+
+    def _references(self) -> str:
+        known = [name for name in _REFERENCES if self.values[name] is not None]
+        return verdicts.listed([f"{self.values[name]:.1f}% {_REFERENCES[name]}" for name in known])
+
+
+class AtlasSummaryResult(Result):
+    VIEWS: ClassVar = {
+        "table_1": figures.table_one,
+        "distributions": figures.distributions,
+        "genus": figures.genus,
+        "correlations": figures.correlations,
+    }
+
+    treebanks: int
+    word_cap: int
+    distributions: pd.DataFrame
+    genus: pd.DataFrame
+    correlations: pd.DataFrame
+
+    def judge(self) -> Verdict:
+        def shares(rows: pd.DataFrame) -> str:
+            published = _mean(rows, "paper", "paper_pairs")
+            return (
+                f"{_mean(rows, 'significant'):.0%} (published: {published:.0%}"
+                f"; with the default null: {_mean(rows, 'significant_default'):.0%})"
+            )
+
+        return _by_encoder("Pairs that are significant under the paper's null", self.table, shares)
+
+    def judge_distributions(self) -> Verdict:
+        def means(rows: pd.DataFrame) -> str:
+            return (
+                f"{_mean(rows, 'mean_percent'):.1f}% (another category "
+                f"{_mean(rows, 'floor'):.1f}%, chance {rows['chance'].iloc[0]:.1f}%)"
+            )
+
+        return _by_encoder("Mean share of neurons over all pairs and categories", self.table, means)
+
+    def judge_genus(self) -> Verdict:
+        def means(rows: pd.DataFrame) -> str:
+            return (
+                f"{rows['within'].mean():.1f}% against {rows['outside'].mean():.1f}%, higher in "
+                f"{(rows['within'] > rows['outside']).sum()} of {len(rows)} categories"
+            )
+
+        opening = "Mean share of neurons within a genus and across genera, without a test"
+        return _by_encoder(opening, self.tables["genus"], means)
+
+    def judge_correlations(self) -> Verdict:
+        parts = []
+        for correlate, rows in (
+            self.tables["correlations"].dropna().groupby("correlate", sort=False)
+        ):
+            significant = (stats.holm(rows["p"].to_numpy()) <= stats.ALPHA).sum()
+            parts.append(
+                f"{CORRELATES[str(correlate)]}: median ρ {rows['rho'].median():z.2f}, significant "
+                f"in {significant} of {len(rows)} cells after Holm's correction."
+            )
+        return Verdict(" ".join(parts), None)
+
+    def describe(self) -> str:
+        return (
+            f"Overlap of the top {self.settings['k']} last-layer neurons of "
+            f"{', '.join(self.table['encoder'].unique())} between {self.treebanks} Universal "
+            f"Dependencies treebanks of at most {self.word_cap:,} words each, from latent-variable "
+            "probes. Significance: the paper's hypergeometric test, Holm, "
+            f"{self.settings['alpha']:g}. Controls: chance, and another category."
+        )
+
+
+def _mean(rows: pd.DataFrame, column: str, weight: str = "pairs") -> float:
+    known = rows.dropna(subset=column)
+    return float(np.average(known[column], weights=known[weight]))
+
+
+def _by_encoder(opening: str, table: pd.DataFrame, said: Callable[[pd.DataFrame], str]) -> Verdict:
+    parts = [f"{name}: {said(rows)}" for name, rows in table.groupby("encoder", sort=False)]
+    return Verdict(f"{opening}. {'. '.join(parts)}.", None)

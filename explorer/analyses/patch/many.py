@@ -1,0 +1,98 @@
+"""A table of prompts, each patched as by `patch`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from explorer.analyses.common import verdicts
+from explorer.analyses.common.planning import Plan
+from explorer.analyses.common.result import headline
+from explorer.analyses.patch.request import Patch, PatchMany, PatchOptions
+from explorer.analyses.patch.result import OUTCOMES, PatchManyResult, PatchResult
+from explorer.data import user_files, user_tables
+from explorer.data.user_tables import Record
+from explorer.errors import ExplorerError
+from explorer.runtime import cache, limits, progress
+
+_COLUMNS = ("source_prompt", "target_prompt", "answers")
+_OPTIONAL_COLUMNS = ("source_word", "target_word", "cue", "source_language")
+
+
+def plan(request: PatchMany) -> Plan:
+    path = user_files.resolve(user_files.named(request.prompts))
+    rows = user_tables.records(path, _COLUMNS, _OPTIONAL_COLUMNS)
+    limits.require_within("prompts", len(rows))
+    shared: dict[str, Any] = request.shared(PatchOptions) | {
+        "source_model": request.source_model,
+        "target_model": request.target_model,
+    }
+    calls = []
+    for row in rows:
+        own: dict[str, Any] = {
+            name: cell.split("|") if name in ("answers", "cue") else cell
+            for name, cell in row.cells.items()
+            if cell or name in _COLUMNS
+        }
+        with _naming(path, row):
+            calls.append(Patch(**shared | own).prepare())
+
+    def compute() -> PatchManyResult:
+        results = []
+        for row, call in zip(rows, progress.track(calls, "Patching the prompts"), strict=True):
+            with _naming(path, row):
+                results.append(call.run())
+        return _pooled(rows, results)
+
+    data = {"prompts": path.name, "sha256": cache.digest([call.provenance for call in calls])}
+    return Plan(compute, calls[0].plan.models, data)
+
+
+@contextmanager
+def _naming(path: Path, row: Record) -> Iterator[None]:
+    try:
+        yield
+    except ExplorerError as error:
+        if type(error) is not ExplorerError:  # a download is no fault of the row's
+            raise
+        raise ExplorerError(f"{path.name}, line {row.line}: {error}") from None
+
+
+def _pooled(rows: Sequence[Record], results: Sequence[PatchResult]) -> PatchManyResult:
+    firsts = [
+        result.table[result.table["answer"] == result.answers[0]].assign(line=row.line)
+        for row, result in zip(rows, results, strict=True)
+    ]
+    every = pd.concat(firsts).query("condition not in ('baseline', 'unmapped')")
+    each = every.groupby(["line", "condition", "layer"], sort=False)["effect"].mean().reset_index()
+    table = (
+        each.groupby(["condition", "layer"], sort=False)["effect"]
+        .agg(["mean", "std"])
+        .reset_index()
+    )
+    summary = pd.DataFrame(
+        {
+            "line": row.line,
+            **row.cells,
+            "cue": " | ".join(result.cue or []),
+            "best_layer": result.best_layer,
+            "effect": result.effect,
+            "p": np.nan if result.p is None else result.p,
+            "passed": OUTCOMES[result.passed],
+            "why_no_verdict": verdicts.reasons(result.checks()),
+        }
+        for row, result in zip(rows, results, strict=True)
+    )
+    own = table[table["condition"] == "patched"]
+    control = each[each["condition"] != "patched"].groupby("layer")["effect"].mean()
+    return PatchManyResult.of(
+        table,
+        [note for result in results for note in result.notes],
+        prompts=summary,
+        effects=each,
+        headline=headline(own["layer"], own["mean"], control if len(control) else np.nan),
+        first_caption=results[0].caption,
+    )

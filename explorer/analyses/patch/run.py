@@ -1,0 +1,141 @@
+"""A live patch with its models loaded: its prompts as tokens, and the states to patch in."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from explorer.analyses.patch import controls, other_words
+from explorer.analyses.patch.setup import Setup
+from explorer.data import languages
+from explorer.data import text as writing
+from explorer.engine import prompts, routes
+from explorer.engine.prompts import Prompt
+from explorer.engine.routes import Route
+from explorer.models import device, store
+from explorer.runtime import cache, turns
+
+
+class Run:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, request = setup, setup.request
+        source, target = store.get_pair(*setup.models)
+        fitted = setup.map.load() if setup.map else None
+        self.route = Route(
+            source, target, fitted, request.mode, request.strength, request.site, request.span
+        )
+        self.sources = [prompts.prompt(source, s.text, s.word, "source") for s in setup.sources]
+        self.question = prompts.question(
+            target, request.target_prompt, request.answers, request.target_word
+        )
+        self.cues = [
+            setup.cue_of(given, read.tokens.spans[read.position])
+            for given, read in zip(setup.sources, self.sources, strict=True)
+            if request.control == "cue"
+        ]
+        self.notes = self._remarks()
+        self.control_prompts = [
+            self._other_cues(n)
+            for n in range(len(self.cues) * (setup.control == "cue" and setup.draws > 0))
+        ]
+
+    @contextmanager
+    def on_device(self) -> Iterator[dict[str, Tensor]]:
+        """Holds the device, and gives the source's and the main control's states by condition.
+
+        Each is [source layer, draw, channel], and the mean over the source prompts.
+        """
+        setup, request = self.setup, self.setup.request
+        urgency = turns.Urgency.CONTROLS if setup.draws else turns.Urgency.CURVE
+        with turns.no_more_urgent_than(urgency), device.work():
+            places = [
+                place for number in range(len(self.sources)) for place in self._places(number)
+            ]
+            read = controls.states_at(self.route.source, places, request.site)
+            read = read.unflatten(1, (len(self.sources), -1)).mean(dim=1)
+            states = {"patched": read[:, :1]}
+            if setup.draws and setup.control == "random":
+                states["random"] = routes.random_directions(read[:, 0], setup.draws, request.seed)
+            elif setup.draws:
+                states[setup.control] = read[:, 1:]
+            yield states
+
+    def entries(self, effects: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """What every view's result says of the patch. `effects` is [draw, ...] by condition."""
+        setup, named = self.setup, self.cues and not any(cue.whole for cue in self.cues)
+        entries: dict[str, Any] = {
+            "source": self.route.source.label,
+            "target": self.route.target.label,
+            "answers": list(self.question.answers),
+            "through": setup.map and setup.map.description,
+            "control": setup.control,
+            "draws": setup.draws,
+            "cue": [word for cue in self.cues for word in cue.as_phrases().words]
+            if named
+            else None,
+            "largest": {
+                name: e.reshape(len(e), -1).max(axis=1).tolist() for name, e in effects.items()
+            },
+        }
+        if rows := [(n, p.text) for own in self.control_prompts for n, p in enumerate(own)]:
+            entries["control_prompts"] = pd.DataFrame(rows, columns=["draw", "text"])
+        return entries
+
+    def _places(self, number: int) -> list[routes.Place]:
+        """Of one source prompt, and then of its controls."""
+        setup, source = self.setup, self.sources[number]
+        if setup.control == "unrelated" and (text := setup.sources[number].control_text):
+            others = controls.unrelated(
+                self.route.source, source, text.sentences, setup.draws, setup.request.seed
+            )
+            return [routes.place(source), *others]
+        return list(
+            map(
+                routes.place,
+                [source, *(self.control_prompts[number] if self.control_prompts else ())],
+            )
+        )
+
+    def _other_cues(self, number: int) -> list[Prompt]:
+        """One source prompt with other words for its cue, each read at the same word."""
+        setup, given, cue = self.setup, self.setup.sources[number], self.cues[number]
+        if given.control_text is None:
+            cue = cue.as_phrases()
+            fillers = [[word] * len(cue.spans) for word in setup.alternatives[: setup.draws]]
+        else:
+            words = other_words.vocabulary(tuple(given.control_text.sentences))
+            typed = " ".join([cue.prompt, self.question.prompt.text, *self.question.answers])
+            avoided = [typed[slice(*span)] for span in writing.words(typed)]
+            # Each prompt gets its own draw: one unlucky draw would otherwise skew every p alike.
+            seed = int(cache.digest(setup.request.seed, cue.prompt)[:16], 16)
+            embed = partial(controls.embedded, self.route.source)
+            fillers = other_words.draw(cue, words, setup.draws, avoided, seed, embed)
+        read = None if given.word is None else writing.find_word(cue.prompt, given.word)
+        return [
+            prompts.prompt(self.route.source, *cue.replaced(each, read), "control")
+            for each in fillers
+        ]
+
+    def _remarks(self) -> list[str]:
+        setup, model = self.setup, self.route.source
+        notes = [note for read in self.sources for note in prompts.remarks(model, read, "source")]
+        notes += prompts.question_remarks(self.route.target, self.question, "target")
+        for cue, read in zip(self.cues, self.sources, strict=False):
+            if setup.draws and not cue.whole:
+                words = " ".join(cue.words)
+                prompts.unknown_remarks(model, words, f"the cue “{words}”")
+                if model.network.causal and cue.spans[0][0] >= read.tokens.spans[read.position][1]:
+                    notes.append(
+                        f"The cue follows the token that is read: {model.label} cannot see it."
+                    )
+        if setup.draws and setup.control == "random":
+            language = next(s.language for s in setup.sources if s.control_text is None)
+            why = f"No {languages.name(language or 'such')} text is at hand"
+            why = why if language or self.cues else "The source language is not given"
+            remedy = " Give alternatives for the cue." * bool(self.cues)
+            notes.append(f"{why}, so random directions stand in for the control.{remedy}")
+        return notes + (setup.map.notes if setup.map else [])
