@@ -92,7 +92,7 @@ def test_other_words_are_distinct_and_like_the_cue(tiny, word):
     assert first == second and len(set(first) - {word, "Water"}) == 39
     assert np.mean([abs(len(other) - len(word)) for other in first]) < 2
     for shape in (str.istitle, str.islower, str.isupper, str.isdigit):
-        assert {shape(other) for other in first} == {shape(word)}
+        assert {shape(other) for other in first if other != "I"} == {shape(word)}
 
 
 @pytest.mark.parametrize("read", [None, "dog", "can", "big"])

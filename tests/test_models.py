@@ -68,7 +68,9 @@ def test_goldfish_loads_by_hub_name_and_knows_its_language(standins):
         "comme un",
         ["livre", "film"],
     )
-    assert result.provenance["data"]["controls"] == corpora.load("starter", ["deu_Latn"]).describe()
+    assert result.provenance["data"]["controls"] == [
+        corpora.load("starter", ["deu_Latn"]).describe()
+    ]
     assert list(result.provenance["models"]) == [
         catalogue.goldfish("deu"),
         catalogue.goldfish("fra"),
