@@ -207,7 +207,7 @@ def test_xcomps_is_downloaded_once_and_rows_that_differ_are_counted(tiny, server
         assert result.n == min(n, 29) and "1 left out: the id names different items" in " ".join(
             result.notes
         )
-    assert len(server.requests) == 2 and len(xcomps.language_codes()) == 17
+    assert len(server.requests) == 2 and len({languages.find(c) for c in xcomps.CODES}) == 17
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,8 @@ def mark(acceptable: str, unacceptable: str) -> Pair | str:
     if first == second:
         return "the two sentences are the same"
     before, after = _shared_start(first, second), _shared_start(first[::-1], second[::-1])
-    if before + after >= min(len(first), len(second)):  # "teddy bear" or "car seat": which end?
+    # In a compound, the concept may be at either end.
+    if before + after >= min(len(first), len(second)):
         return "one sentence only adds words to the other"
     concepts = [words[before : len(words) - after] for words in (first, second)]
     if not after or not any(map(writing.is_word, first[-after:])):

@@ -26,10 +26,6 @@ Records = dict[str, dict[str, Any]]
 Sentences = dict[str, tuple[str, str]]
 
 
-def language_codes() -> list[str]:
-    return [languages.find(code).code for code in CODES]
-
-
 def joined(
     source_file: Path, target_file: Path, source: str, target: str
 ) -> tuple[Sentences, Sentences, Counter[str]]:

@@ -15,7 +15,7 @@ class Features:
 
     def __init__(self, vectors: Tensor) -> None:
         self.values = vectors - vectors.mean(dim=0)
-        # A second pass: what is left of a large mean would swamp the sums.
+        # Centred twice: the rounding error of a large mean would otherwise distort the sums.
         self.values -= self.values.mean(dim=0)
         self.lengths = torch.linalg.vector_norm(self.values, dim=1).double() ** 2  # K's diagonal
 

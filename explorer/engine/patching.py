@@ -50,8 +50,8 @@ class Patches:
     keep: np.ndarray
     amount: np.ndarray
     state: np.ndarray
-    states: Tensor  # may be shared by many texts' patches, which then cost the device nothing
-    kept: Tensor | None = None  # beside `states`: a further factor on each channel of h
+    states: Tensor  # [state, channel]; the patches of many texts can share one copy on the device
+    kept: Tensor | None = None  # [state, channel]: h is also multiplied by kept[state[i]]
 
     @classmethod
     def none(cls, network: Network) -> "Patches":
@@ -154,7 +154,7 @@ def _pieces(network: Network, trial: int, text: Text, patches: Patches, limit: i
         copies[:] = False
         np.logical_or.at(copies, patches.variant, np.where(final, own, text.sees.T[patches.token]))
 
-    # Pieces are small enough that halving a batch of them can rescue a full GPU.
+    # A batch holds several pieces, so that it can be halved when the GPU runs out of memory.
     size = max(min(limit, 4096) - length, length)
     group = (copies.sum(axis=1).cumsum() - 1) // size
     pieces = []
@@ -176,7 +176,7 @@ def _pieces(network: Network, trial: int, text: Text, patches: Patches, limit: i
 def _start(
     network: Network, pieces: Sequence[_Piece], top: int, ranked: int
 ) -> Callable[[], Scores]:
-    """Lays out one batch, runs it, and returns what fetches its scores.
+    """Lays out one batch, runs it, and returns a function that fetches its scores.
 
     Rows are numbered by the layer at which they join, so the pass only ever grows at its end. For
     each piece, `row_of[variant, token]` is the row that stands for that token in that variant:

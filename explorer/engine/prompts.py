@@ -88,7 +88,7 @@ def prompt(model: Model, typed: str, word: str | int | writing.Span | None, role
 
 
 def remarks(model: Model, asked: Prompt, role: str) -> list[str]:
-    """Where the model reads something else than was typed. Too much of that is refused."""
+    """Notes on text that the model reads as unknown. Too much unknown text is refused."""
     start, end = asked.tokens.spans[asked.position]
     if asked.tokens.ids[asked.position] == model.tokenizer.unknown_id:
         unknown_remarks(model, asked.text[start:end], f"“{asked.text[start:end]}”")
@@ -111,7 +111,7 @@ def question_remarks(model: Model, asked: Question, role: str) -> list[str]:
 
 
 def unknown_remarks(model: Model, text: str, what: str) -> list[str]:
-    """Letters decide here: in a short prompt, two unknown quotation marks would be a quarter."""
+    """Counts letters, not tokens: two unknown quotation marks should not bar a short prompt."""
     unknown = coverage.measure(model.tokenizer, [text])
     if unknown.letters > coverage.MOST_UNKNOWN:
         raise coverage.refusal(model.files, [text], "", what, unknown)

@@ -9,7 +9,7 @@ from torch import Tensor
 from explorer.models import device
 from explorer.models.network import Network
 
-_LOGITS_AT_ONCE = 7_000_000  # stays in the processor's last cache
+_LOGITS_AT_ONCE = 7_000_000  # small enough for the processor's L3 cache
 
 # The log-probabilities, and the likeliest ids with theirs [ranked row, rank].
 Scores = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -35,7 +35,7 @@ class Scorer:
 
     @torch.inference_mode()
     def start(self, states: Tensor) -> Callable[[], Scores]:
-        """Returns what fetches the scores, so that a GPU can work while the next batch is laid."""
+        """Returns a function that fetches the scores, so a GPU works while we build a batch."""
         picked, best = [], []
         for rows, (row, token), (ranked,) in zip(
             self._rows, self._picks, self._ranked, strict=False

@@ -99,7 +99,8 @@ def extracted(
         size += 4 * units * files.width * (files.depth + 1)
         for start in range(0, len(texts), SENTENCES_PER_STEP):
             part = texts[start : start + SENTENCES_PER_STEP]
-            name = files.name if recipe.untrained_seed is not None else None  # it seeds the weights
+            # The name seeds untrained weights.
+            name = files.name if recipe.untrained_seed is not None else None
             key = cache.key("vectors", files.revision, name, astuple(recipe), part)
             todo.append(steps.Step(key, partial(_step, files, part, recipe, keep_models)))
             owners.append(number)

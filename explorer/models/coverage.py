@@ -97,7 +97,7 @@ def refusal(
 
 
 def _able_to_read(texts: Sequence[str], language: str | None, other_than: ModelFiles) -> list[str]:
-    """Nothing is downloaded to find out: encoders at hand are tried, and Goldfish is looked up."""
+    """A model to suggest for this text, found without downloading anything."""
     at_hand = (
         files.at_hand(name) for name in hosting.models([catalogue.XLMR_BASE, catalogue.MBERT])
     )

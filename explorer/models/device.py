@@ -34,7 +34,7 @@ if _GLIBC:
 @contextmanager
 def work() -> Iterator[None]:
     """All that touches the device runs inside this: two threads at once crash Apple's GPU."""
-    outermost = not turns.is_mine()  # those within may still make room and try again
+    outermost = not turns.is_mine()  # an outer block may still free memory and try again
     with turns.turn():
         try:
             yield
@@ -52,7 +52,7 @@ def out_of_memory(said: str) -> ExplorerError:
 
 
 def memory_errors() -> type[RuntimeError]:
-    """Apple's GPU has no error of its own for being full, so there any failure counts as that."""
+    """The errors that mean out of memory. Apple's GPU raises a plain RuntimeError for it."""
     return RuntimeError if current().type == "mps" else torch.OutOfMemoryError
 
 
@@ -67,7 +67,7 @@ def release_memory() -> None:
 
 
 def bound_slack() -> None:
-    """Batches of ever new shapes fragment the heap. Hand its holes back once they add up."""
+    """Batches of varying shapes fragment the heap. Return the unused memory when it adds up."""
     global _least_resident
     process = psutil.Process()
     resident = process.memory_info().rss

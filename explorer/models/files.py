@@ -55,7 +55,7 @@ class ModelFiles:
 
     @lazy
     def config(self) -> dict[str, Any]:
-        """With the text model's settings, which a model that also sees keeps one level down."""
+        """The config, with a multimodal model's nested `text_config` merged in."""
         try:
             config = json.loads((self.folder / "config.json").read_bytes())
             return (config.get("text_config") or {}) | config
@@ -190,7 +190,7 @@ def _require_usable(config_only: ModelFiles) -> None:
 
 
 def _wanted(sizes: dict[str, int]) -> dict[str, int]:
-    """One set of weights, last, so that a cut download never looks whole."""
+    """The files to download. The weights come last, so a cut download never looks complete."""
     top = [file for file in sizes if "/" not in file]
     small = [file for file in top if file.endswith((".json", ".txt", ".model"))]
     safe = [file for file in top if re.fullmatch(r"model.*\.safetensors", file)]

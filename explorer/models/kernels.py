@@ -92,7 +92,7 @@ class CompactEmbedding(nn.Module):
     def __init__(self, embedding: nn.Embedding) -> None:
         super().__init__()
         self.own, self.weight = embedding, embedding.weight
-        embedding.padding_idx = None  # it matters to training only, and may lie beyond a few rows
+        embedding.padding_idx = None  # only training uses it, and it may be out of range here
 
     def forward(self, ids: Tensor) -> Tensor:
         rows, places = (
@@ -105,7 +105,7 @@ class CompactEmbedding(nn.Module):
 
 
 def keep_compact(module: Any) -> None:
-    """A model loaded in 16 bits comes to compute in float32, while its large weights stay."""
+    """Makes a 16-bit model compute in float32, while its large weights stay in 16 bits."""
     embedding = module.get_input_embeddings()
     large = {id(weight) for weight in large_weights(module)}
     for tensor in (*module.parameters(), *module.buffers()):
@@ -143,7 +143,7 @@ def let_go_of_the_file(module: nn.Module) -> None:
 
 
 def _multiplies_natively(weight: Tensor) -> bool:
-    """In bfloat16. A CPU without it would take a hundred times as long as in float32."""
+    """Whether the device has bfloat16. A CPU that emulates it is a hundred times slower."""
     return not weight.is_cpu or (_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 

@@ -52,7 +52,7 @@ def load(files: ModelFiles, held_in: torch.dtype, untrained_seed: int | None = N
         with _reading(files), torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(cache.digest(files.name, untrained_seed)[:12], 16))
             module = _auto_class(config).from_config(config, dtype=held_in).eval()
-    # A CPU can take two threads, and others need not wait for this.
+    # Only an accelerator needs the lock. On a CPU, other users need not wait for a load.
     with nullcontext() if device.current().type == "cpu" else turns.turn():
         module = module.to(device.current())
         with _reading(files):
@@ -85,7 +85,7 @@ def _network(module: Any, causal: bool, label: str) -> Network:
 
 
 def tokenizer(files: ModelFiles) -> Tokenizer:
-    """Shared with the loaded model. The newest is kept until a model loads, often its own."""
+    """It lives as long as its model. One that is asked for earlier is kept until the next load."""
     if (found := _tokenizers.get(files.revision)) is None:
         with _reading(files):
             config = read_config(files)
@@ -163,7 +163,7 @@ def _auto_class(config: Any) -> Any:
 
 @contextmanager
 def _reading(files: ModelFiles) -> Iterator[None]:
-    """Quiet, and one at a time: transformers changes global state of torch while it loads."""
+    """Silences transformers, and admits one thread: loading changes torch's global state."""
     logging = transformers.utils.logging
     with cache.only_thread_on("transformers"):
         verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

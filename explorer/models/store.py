@@ -37,7 +37,7 @@ def get(
     in_passing: bool = False,
     beside: Model | None = None,
 ) -> Model:
-    """A model wanted only `in_passing` is the first to go, and on a CPU goes for the next such.
+    """A model loaded `in_passing` is evicted first; on a CPU, as soon as another such is loaded.
 
     So a run over many languages evicts nobody else's model, and reuses one model's memory.
     """
@@ -147,7 +147,7 @@ def _shrink_to(room: int, drop_passing: bool = False, spared: Model | None = Non
             if _held[key].model is spared:
                 continue
             if drop_passing and _held[key].in_passing:
-                del _held[key]  # the next model takes this one's memory, so the process keeps it
+                del _held[key]  # the next model reuses this memory, so it is not released
             elif sum(held.size for held in _held.values()) > room:
                 del _held[key]
                 evicted = True

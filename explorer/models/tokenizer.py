@@ -100,7 +100,7 @@ class Tokenizer:
 
     def continuation(self, before: str, text: str) -> Tokens:
         """The tokens of `text` when it follows `before`, none of them shared with `before`."""
-        # Where a token would span the join, a character that merges with nothing stands in.
+        # If a token would span both texts, encode after a character that never merges instead.
         for anchor in (before, "¤", "0", ")"):
             head, whole = self.bare(anchor), self.bare(anchor + text)
             if whole.ids[: len(head)] == head.ids and len(whole) > len(head):
@@ -123,7 +123,7 @@ class Tokenizer:
     def _treat_specials_as_text(self, specials: Sequence[str]) -> None:
         backend = self._backend
         backend.encode_special_tokens = True
-        # A Unigram vocabulary also holds them as ordinary pieces, which a split makes unreachable.
+        # Unigram vocabularies also list special tokens as plain pieces. A split prevents a match.
         pieces = [s for s in specials if len(s) > 1 and backend.model.token_to_id(s) is not None]
         if pieces and isinstance(backend.model, tokenizers.models.Unigram):
             pattern = "|".join(f"{re.escape(s[0])}(?={re.escape(s[1:])})" for s in pieces)

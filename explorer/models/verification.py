@@ -72,5 +72,5 @@ def _agrees(compute: Callable[[], Tensor], expected: Tensor) -> bool:
         return bool((found - expected).norm() <= _TOLERANCE * (expected - expected.mean()).norm())
     except torch.OutOfMemoryError:
         raise
-    except Exception:  # a model that does not take what we give it fails in its own way
+    except Exception:  # a model that rejects our input can raise anything
         return False

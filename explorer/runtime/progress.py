@@ -20,7 +20,7 @@ class Listener(Protocol):
         """`depth` is 0 for the outermost of nested stages."""
 
     def queued(self, ahead: int) -> None:
-        """Called again and again while the work waits for its turn."""
+        """Called repeatedly while the work waits for its turn."""
 
     def previewed(self, build: Callable[[], Any]) -> None:
         """`build` makes a result of the work so far."""
@@ -63,7 +63,7 @@ def stage(label: str, total: int, unit: str = "step") -> Iterator[Callable[[int]
             advance(0)
             yield advance
     finally:
-        with suppress(ValueError):  # a generator left by a failed run is closed much later
+        with suppress(ValueError):  # a failed run's generator may be closed much later
             _depth.reset(token)
 
 

@@ -89,7 +89,7 @@ def _on_cluster(client: Any, steps: Sequence[Step]) -> Iterator[cache.Arrays]:
         order = (_on_worker, step, settings.precision(), fingerprint.CODE)
         job = None if cache.holds(step.key) else client.submit(*order, key=step.key)
         pending.append((step, job))
-        # Enough to keep every worker busy, yet few finished results wait in their memory.
+        # Four steps for each worker keep it busy. More would pile up results in its memory.
         while len(pending) > 4 * max(1, len(client.nthreads())):
             yield oldest()
     while pending:

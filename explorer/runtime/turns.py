@@ -34,7 +34,7 @@ class _Thread(threading.local):
     place: _Place | None = None  # while it holds the device
 
 
-# Told again and again how many are ahead. It raises if nobody wants the result any more.
+# Called repeatedly with the number of requests ahead. It raises if the user has left.
 while_waiting: ContextVar[Callable[[int], None] | None] = ContextVar("while_waiting", default=None)
 _urgency: ContextVar[Urgency] = ContextVar("urgency", default=Urgency.CURVE)
 _changed = threading.Condition()
@@ -81,7 +81,7 @@ def aside() -> Iterator[None]:
 
 
 def give_way() -> None:
-    """Pause for more urgent work; and for equally urgent work, once this has had its share."""
+    """Let more urgent work use the device, and equally urgent work too after a long turn."""
     place = _thread.place
     if place is None or _held_since is None:
         return

@@ -170,7 +170,7 @@ class Inputs:
     def tell_changes(self, labels: Mapping[str, str]) -> None:
         """Names those of some folded-away inputs that are not at their default."""
         changed = [label for name, label in labels.items() if self[name] != self._defaults[name]]
-        place = st.empty()  # always, or the widgets below would move
+        place = st.empty()  # reserved on every run, or the widgets would move
         if changed:
             with place:
                 text.prose(f"Set under More options: {', '.join(changed)}.", "note")

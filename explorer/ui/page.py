@@ -6,17 +6,13 @@ from pathlib import Path
 
 import streamlit as st
 
+from explorer.runtime import settings
 from explorer.ui import text
 
-PAGES = {
-    "Home": "streamlit_app.py",
-    "Patching": "pages/1_Patching.py",
-    "Sweep": "pages/2_Sweep.py",
-    "Maps": "pages/3_Maps.py",
-    "Similarity": "pages/4_Similarity.py",
-    "Neurons": "pages/5_Neurons.py",
-    "Tour": "pages/6_Tour.py",
-    "Saved": "pages/7_Saved.py",
+# The name of pages/1_Patching.py is "Patching".
+PAGES = {"Home": "streamlit_app.py"} | {
+    script.stem.partition("_")[2]: f"pages/{script.name}"
+    for script in sorted((settings.app_folder() / "pages").glob("[0-9]*.py"))
 }
 PICTURES = Path(__file__).parent / "pictures"
 # Drawn here, because the browser would fetch one of Streamlit's named icons from Google.

@@ -190,7 +190,8 @@ def _follow_edits(inputs: Inputs, role: str, prompt: str) -> None:
         inputs.set(**{f"{role}_word": followed(word)})
     if role == "source":
         cue = list(dict.fromkeys(map(followed, inputs["cue"])))
-        inputs.set(cue=cue if all(cue) else [])  # a part of the old cue would be a hidden choice
+        # Keeping only some of the cue's words would go unnoticed.
+        inputs.set(cue=cue if all(cue) else [])
 
 
 def _example_menu(inputs: Inputs) -> None:

@@ -128,7 +128,7 @@ def long(
             "Resume", key=f"resume-{name}", type="primary", on_click=cancelled.discard, args=[key]
         )
         return None
-    place = st.empty()  # always, or the widgets below would move, and lose the keyboard's focus
+    place = st.empty()  # reserved on every run, or the widgets below would lose the focus
     with in_place(name):
         job = jobs.start(key, prepared.run, counted=not cache.holds(key))
         if not job.wait(_POLL_SECONDS):

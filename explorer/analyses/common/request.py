@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from explorer.analyses.common.planning import Prepared
     from explorer.analyses.common.result import Result as Result
 else:
-    # Known by their looks, so that `--help` need not import pandas.
+    # At run time these are recognised by their attributes, so that `--help` need not import pandas.
     @runtime_checkable
     class DataFrame(Protocol):
         columns: Any

@@ -47,11 +47,10 @@ def build_atlas(
     found = downloads.asking_once(treebanks.pinned, languages or treebanks.pinned_languages())
     sources = {str(treebank.language): treebank for treebank in found}
     located = planning.locate(*models)
+    # Text that a model cannot read is refused now, before hours of work.
     for files in located:
         for treebank in found:
-            probes.remarks(
-                files, treebank
-            )  # refuses what the model cannot read, before hours of work
+            probes.remarks(files, treebank)
     return [
         study.run(
             files, sources, unimorph.CATEGORIES, layer=files.depth, k=atlas.K, seed=0, transfer=True

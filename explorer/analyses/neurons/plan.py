@@ -85,7 +85,7 @@ def overlap(request: Overlap) -> Plan:
             return study.run(files, sources, categories, layer=at, k=most, seed=0, **options)
 
         notes = [note for source in found for note in probes.remarks(files, source)]
-        # Beside the atlas, only the new rows are probed. Else a second category gives the floor.
+        # With atlas rows, only the new rows are probed. Without, a second category is the baseline.
         floor = "Number" if category == unimorph.POS else unimorph.POS
         wanted = compared if known else list(dict.fromkeys([*compared, floor]))
         live = probed(wanted, transfer=not known)

@@ -36,7 +36,7 @@ class Attribution:
         firsts = prompts.branching(ids, {number: [t] for number, t in enumerate(answers)}).text
         scores = patching.run(model.network, [(firsts, Patches.none(model.network))])[0].logprobs[0]
         own = torch.tensor(scores, dtype=torch.float32, device=lens.cfg.device)
-        # Rivals count by their unpatched shares, which is the log-odds' own slope.
+        # The other answers are weighted by their unpatched shares: the gradient of the log-odds.
         self._signs = torch.cat([own.new_ones(1), -own[1:].softmax(dim=0)])
         self.before, rest = self._contributions([])
         error = abs(self.before.sum() + rest - float(own @ self._signs))

@@ -56,7 +56,8 @@ def _naming(path: Path, row: Record) -> Iterator[None]:
     try:
         yield
     except ExplorerError as error:
-        if type(error) is not ExplorerError:  # a download is no fault of the row's
+        # A question about a download is not an error in this row.
+        if type(error) is not ExplorerError:
             raise
         raise ExplorerError(f"{path.name}, line {row.line}: {error}") from None
 

@@ -20,7 +20,7 @@ _UNICODE_SCRIPTS = {
     "Jpan": ("Han", "Hiragana", "Katakana"),
 }
 _NUMBERS = tuple(map(str, range(2100)))
-# In letters of length: what a change of case counts for, and how far chance may move a word up.
+# Words are ranked by their difference in length. These add to it: a change of case, and chance.
 _RECASING, _LEEWAY = 6, 3
 
 

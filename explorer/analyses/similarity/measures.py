@@ -30,7 +30,7 @@ COLUMNS = (
     "n",
 )
 _WORDS_FOR_NEIGHBOURS = 1000
-_ENTRIES_AT_ONCE = 100_000_000  # of shuffled kernels; many sides make each entry dearer
+_ENTRIES_AT_ONCE = 100_000_000  # of shuffled kernels that are held at once
 
 # Each of COLUMNS, as [pair, layer]. What was not measured is NaN.
 Measures = dict[str, np.ndarray]
