@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 
 import explorer
 from explorer.analyses import examples
-from explorer.analyses.common import verdicts
+from explorer.analyses.common import stats, verdicts
 from explorer.analyses.common.verdicts import Check
 from explorer.analyses.similarity import result as similarity
 from explorer.analyses.sweep import result as sweep
@@ -78,6 +79,23 @@ def test_an_untrained_value_inside_the_interval_is_not_beaten():
     text, passed = similarity.of_pairs(rows)
     assert "all 3 controls in 1 of 3 pairs. It does not beat untrained models in 2" in text
     assert passed is False and similarity.of_pairs(rows.drop(columns="untrained")).passed
+
+
+@pytest.mark.parametrize(("words", "layers"), [(40, 5), (129, 5), (1000, 13), (1000, 33)])
+def test_a_map_that_guesses_seldom_passes_at_its_best_layer(words, layers):
+    hits = np.random.default_rng(0).binomial(words, 1 / words, (1000, layers)).max(axis=1)
+    passes = [
+        verdicts.on_share("It", best / words, words, {"chance": 1 / words}, layers).passed
+        for best in hits
+    ]
+    assert np.mean(passes) <= 0.05
+    assert verdicts.on_share("It", 0.2, words, {"chance": 1 / words}, layers).passed
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 9), (3, 129), (18, 18), (480, 1000)])
+def test_a_shares_interval_is_scipys_exact_one(hits, n):
+    expected = scipy.stats.binomtest(hits, n).proportion_ci(0.99).low
+    assert stats.share_low(hits / n, n, best_of=5) == pytest.approx(expected, abs=2e-6)
 
 
 def test_a_cka_interval_stays_within_what_cka_can_be(tiny):

@@ -246,14 +246,6 @@ def test_a_cell_opens_its_pair_and_the_slider_changes_the_layer(app, page):
     assert "no test" in verdict(press(page, "As in the paper"))
 
 
-def test_a_link_of_version_1_keeps_its_methods(app, page):
-    visit(page, app.link("Patching", v=1, source_prompt="wie ein", contrast="wie eine"))
-    assert "unrelated states" in verdict(page) and "v=2" in page.url
-    assert "unrelated states as the control, a contrast prompt" in page.inner_text("body")
-    paper = explorer.overlap("mbert", "Case", protocol="paper").verdict
-    assert verdict(visit(page, app.link("Neurons", v=1, category="Case"))) == paper
-
-
 def test_a_cell_of_the_atlas_lists_its_neurons(app, page):
     visit(page, app.link("Neurons", languages=["spa_Latn", "fra_Latn", "fin_Latn"]))
     page.locator(

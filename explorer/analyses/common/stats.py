@@ -1,8 +1,8 @@
 """Statistical tests that several analyses share."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from math import comb
-from statistics import NormalDist
 
 import numpy as np
 
@@ -66,11 +66,20 @@ def clustered_mean(values: np.ndarray, clusters: np.ndarray) -> MeanTest:
     return MeanTest(mean, mean - margin, mean + margin, 2 * stdtr(freedom, -t))
 
 
-def wilson_low(share: float, n: int) -> float:
-    """The lower end of Wilson's (1927) 95% interval for a share of n independent cases."""
-    z = NormalDist().inv_cdf(1 - ALPHA / 2)
-    spread = z * (share * (1 - share) / n + z**2 / (4 * n**2)) ** 0.5
-    return (share + z**2 / (2 * n) - spread) / (1 + z**2 / n)
+def share_low(share: float, n: int, best_of: int = 1) -> float:
+    """The lower end of Clopper and Pearson's exact 95% interval for a share of n independent cases.
+
+    For the best of several shares it is widened, by Bonferroni's correction.
+    """
+    fewer = np.arange(int(share * n + 1e-9))
+    log_ways = np.cumsum(np.log(np.r_[1, (n - fewer) / (fewer + 1)]))[:-1]
+
+    def chance_of_as_many(millionths: int) -> float:
+        p = millionths / 10**6
+        return 1 - np.exp(log_ways + fewer * np.log(p) + (n - fewer) * np.log1p(-p)).sum()
+
+    # Searched by hand: importing scipy for it would slow down cached commands.
+    return bisect(range(1, 10**6), ALPHA / 2 / best_of, key=chance_of_as_many) / 10**6
 
 
 def jackknife_margin(left_out: np.ndarray) -> np.ndarray:

@@ -116,15 +116,17 @@ def tally(subject: str, cases: Sequence[Sequence[Check]], unit: str) -> Verdict:
     return Verdict(" ".join(sentences), all_of(outcomes))
 
 
-def on_share(subject: str, share: float, cases: int, levels: Mapping[str, float]) -> Verdict:
+def on_share(
+    subject: str, share: float, cases: int, levels: Mapping[str, float], best_of: int = 1
+) -> Verdict:
     """For a share of independent cases, against each control's level where that was measured."""
-    low = stats.wilson_low(share, cases)
+    low = stats.share_low(share, cases, best_of)
     checks = [
         by_interval(name, low, level)._replace(evidence=f"{level:.1%}")
         for name, level in levels.items()
         if not np.isnan(level)
     ]
-    return judge(subject, checks).after(f"Its 95% interval starts at {max(low, 0):.1%}.")
+    return judge(subject, checks).after(f"Its 95% interval starts at {low:.1%}.")
 
 
 def listed(items: Sequence[str], joiner: str = "and") -> str:

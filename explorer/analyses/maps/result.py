@@ -38,7 +38,11 @@ class FitMapResult(Result):
     def judge(self) -> Verdict:
         row = self.table.loc[self.best_layer]
         levels = {"no map": row["unmapped"], "chance": row["chance"]}
-        return verdicts.on_share("The map", row["retrieval"], self.held_out_pairs, levels).after(
+        layers = len(self.table)
+        verdict = verdicts.on_share(
+            "The map", row["retrieval"], self.held_out_pairs, levels, layers
+        )
+        return verdict.after(
             f"At layer {self.best_layer}, the map finds the partner of {row['retrieval']:.1%} of "
             f"{self.held_out_pairs:,} held-out words."
         )
