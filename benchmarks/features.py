@@ -166,7 +166,8 @@ def _line(case, folder, server, tab):
     )  # fmt: skip
     cells = [f"`{case.function}`", case.size, duration(cold), duration(cached)]
     ratio = f"{cold / cached:,.0f}x" + ("" if cold >= 50 * cached else ": **missed**")
-    cells += [ratio if function.prepare(**case.arguments).plan.worth_caching else "not cached"]
+    plan = function.request(**case.arguments).prepare().plan
+    cells += [ratio if plan.worth_caching else "not cached"]
     cells += [duration(timed(command)) for _ in range(2)]
     cells += [
         duration(_visit(tab, server.link(case.page, **case.query))) if case.page else ""

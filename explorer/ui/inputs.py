@@ -122,8 +122,13 @@ class Inputs:
     ) -> None:
         """A widget that shows `value`, and reports its changes."""
         key = f"{self._page}-{name}"
-        # Only when they differ: writing to a field would undo what is being typed in it.
-        if key not in st.session_state or st.session_state[key] != value:
+        # Writing to a field would undo what is being typed in it, so that is done only when its
+        # value changes, or its value's label: the browser would keep showing the old label.
+        naming = options.get("format_func")
+        label = naming(value) if draw is st.selectbox and naming and value is not None else None
+        relabelled = st.session_state.get(f"{key} label") != label
+        st.session_state[f"{key} label"] = label
+        if relabelled or key not in st.session_state or st.session_state[key] != value:
             st.session_state[key] = value
         draw(*args, key=key, on_change=lambda: changed(st.session_state[key]), **options)
 

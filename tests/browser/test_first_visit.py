@@ -1,5 +1,6 @@
 """A newcomer's machine: published models, but no Goldfish, no data folder and no network."""
 
+import re
 import subprocess
 
 import psutil
@@ -51,6 +52,18 @@ def test_new_prompts_change_the_curve_and_get_a_verdict_once_they_have_a_cue(bar
     page.get_by_role("button", name="cold", exact=True).click()
     assert "does not beat its control, other words in place of “cold”" in verdict(settle(page))
     assert "Its controls read like “The weather was " in page.inner_text("body")
+
+
+def test_a_menu_shows_the_current_label_of_its_choice(bare, page):
+    visit(page, bare.link("Patching"))
+    layers = set()
+    for _ in range(2):
+        layer = re.search(r"effect is largest at layer (\d+)", verdict(page))[1]
+        menu = page.get_by_role("combobox", name="Patched at")
+        assert menu.input_value() == f"Largest effect (layer {layer})"
+        layers.add(layer)
+        choose(page, "Example", "Another country")
+    assert len(layers) == 2
 
 
 def test_the_mapped_example_draws_both_curves(bare, page):

@@ -257,7 +257,7 @@ def test_a_cell_of_the_atlas_lists_its_neurons(app, page):
     assert "Number in one language and Tense in another" in verdict(
         choose(page, "Against", "Tense")
     )
-    assert "French Tense" in page.inner_text("body") and not errors(page)
+    assert "French Number and Finnish Tense" in page.inner_text("body") and not errors(page)
 
 
 def test_uploads_are_used_and_survive_a_reload(app, page, tmp_path, treebank):
