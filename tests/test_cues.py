@@ -179,7 +179,8 @@ def test_a_third_of_the_controls_are_of_the_cues_kind_and_none_is_a_form_of_it()
     def embed(texts):
         return np.array([[text in countries, 1] for text in texts], dtype=float)
 
-    assert other_words._akin("Italy", words, {"italy", "rome"}, embed)[:2] == ["Spain", "Peru"]
+    pool = other_words._Pool(words, str.capitalize, {"italy", "rome"}, embed)
+    assert pool.akin("Italy", 2) == ["Spain", "Peru"]
     cue = cues.find("in Italy", "in France", [], None)
     assert {"Spain", "Peru"} <= {
         own for (own,) in other_words.draw(cue, words, 6, ["Rome"], 0, embed)

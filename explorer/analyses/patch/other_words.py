@@ -10,8 +10,10 @@ from explorer.analyses.patch.cues import Cue
 from explorer.data import corpora, languages
 from explorer.data import text as writing
 from explorer.errors import ExplorerError
+from explorer.lazy import lazy
 
 Embed = Callable[[Sequence[str]], np.ndarray]  # gives [word, channel]
+Case = Callable[[str], str]
 
 _STEM = 4  # letters
 _UNICODE_SCRIPTS = {
@@ -54,49 +56,65 @@ def draw(
     """For each control, a filler for each of the cue's spans. A repeated word gets one filler."""
     random = np.random.default_rng(seed)
     shunned = {word.lower() for word in (*avoided, *cue.words)}
+    pools: dict[Case | None, _Pool] = {}
     drawn = {}
     for word in dict.fromkeys(cue.words):
-        others = [w for w in (_NUMBERS if word.isdecimal() else words) if w.lower() not in shunned]
-        akin = [] if word.isdecimal() else _akin(word, others, shunned, embed)[: count // 3]
-        chosen = list(dict.fromkeys(akin + _alike(word, others, random)))[:count]
+        case = None if word.isdecimal() else _case_of(word)
+        if case not in pools:
+            pools[case] = _Pool(words if case else _NUMBERS, case or str.lower, shunned, embed)
+        akin = pools[case].akin(word, count // 3) if case else []
+        chosen = list(dict.fromkeys(akin + pools[case].alike(word, count, random)))[:count]
         if len(chosen) < count:
             raise ExplorerError(f"There are words for {len(chosen)} controls only. Ask for fewer.")
         drawn[word] = [chosen[number] for number in random.permutation(count)]
     return [[drawn[word][number] for word in cue.words] for number in range(count)]
 
 
-def _akin(word: str, others: Sequence[str], shunned: set[str], embed: Embed) -> list[str]:
-    """Words in the cue's case, nearest first in the model's embedding: countries for a country.
+class _Pool:
+    """The words that can stand for a cue in one letter case."""
 
-    Any country raises every capital a little, so without these a wrong one would stand out. Forms
-    of the cue or of an answer are left out, since they would carry its meaning.
-    """
-    stems = {known[:_STEM] for known in shunned if len(known) >= _STEM}
-    kept = [w for w in others if _in_case_of(word, w) == w and w.lower()[:_STEM] not in stems]
-    if not kept:
-        return []
-    vectors = embed([word, *kept])
-    vectors = vectors - vectors[1:].mean(axis=0)
-    nearness = vectors[1:] @ vectors[0] / (1e-9 + np.linalg.norm(vectors[1:], axis=1))
-    return [kept[number] for number in np.argsort(-nearness.round(4), kind="stable")]
+    def __init__(self, words: Sequence[str], case: Case, shunned: set[str], embed: Embed) -> None:
+        others = [word for word in words if word.lower() not in shunned]
+        self._cased = list(dict.fromkeys(map(case, others)))
+        self._lengths = np.array([len(word) for word in self._cased])
+        as_written = set(others)
+        self._recased = np.array([word not in as_written for word in self._cased])
+        # Forms of the cue or of an answer would carry its meaning.
+        stems = {known[:_STEM] for known in shunned if len(known) >= _STEM}
+        self._unrelated = [w for w in others if case(w) == w and w.lower()[:_STEM] not in stems]
+        self._embed = embed
+
+    @lazy
+    def _space(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The unrelated words' centre, their vectors from it, and those vectors' lengths."""
+        vectors = self._embed(self._unrelated)
+        centre = vectors.mean(axis=0)
+        vectors -= centre
+        return centre, vectors, np.sqrt(np.einsum("wc,wc->w", vectors, vectors))
+
+    def akin(self, word: str, count: int) -> list[str]:
+        """The nearest words in the model's embedding: countries for a country.
+
+        Any country raises every capital a little, so without these a wrong one would stand out.
+        """
+        if not count or not self._unrelated:
+            return []
+        centre, vectors, lengths = self._space
+        # Not with @: numpy's BLAS threads would then compete with torch's.
+        nearness = np.einsum("wc,c->w", vectors, self._embed([word])[0] - centre) / (1e-9 + lengths)
+        return [self._unrelated[n] for n in np.argsort(-nearness.round(4), kind="stable")[:count]]
+
+    def alike(self, word: str, count: int, random: np.random.Generator) -> list[str]:
+        """The words most like this one in length and case, give or take."""
+        distances = abs(self._lengths - len(word)) + _RECASING * self._recased
+        order = np.argsort(distances + _LEEWAY * random.random(len(distances)))
+        return [self._cased[number] for number in order[:count]]
 
 
-def _alike(word: str, others: Sequence[str], random: np.random.Generator) -> list[str]:
-    """All words in the cue's case, those most like it in length and case first, give or take."""
-    distances: dict[str, int] = {}
-    for other in others:
-        cased = _in_case_of(word, other)
-        distance = abs(len(other) - len(word)) + _RECASING * (cased != other)
-        distances[cased] = min(distance, distances.get(cased, distance))
-    order = np.argsort(list(distances.values()) + _LEEWAY * random.random(len(distances)))
-    candidates = list(distances)
-    return [candidates[number] for number in order]
-
-
-def _in_case_of(model: str, word: str) -> str:
-    if model.isupper() and len(model) > 1:
-        return word.upper()
-    return word.capitalize() if model[0].isupper() else word.lower()
+def _case_of(word: str) -> Case:
+    if word.isupper() and len(word) > 1:
+        return str.upper
+    return str.capitalize if word[0].isupper() else str.lower
 
 
 def _writes(language: str, word: str) -> bool:
