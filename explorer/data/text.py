@@ -2,6 +2,7 @@
 
 import itertools
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
 import regex
@@ -165,9 +166,14 @@ def counterpart(text: str, word: str | int, other: str) -> str | None:
 def occurrences(text: str, phrase: str) -> list[Span]:
     """Whole words if there are any; else parts of one, such as the noun in `l'Italie`."""
     found = [m.span() for m in regex.finditer(regex.escape(phrase), text)] if phrase else []
-    edges = {edge for span in segments(text) for edge in span}
+    edges = _word_edges(text)
     whole = [(start, end) for start, end in found if start in edges and end in edges]
     inside_word = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]{2}")
     return whole or [
         span for span in found if not any(inside_word.match(text, max(0, e - 1)) for e in span if e)
     ]
+
+
+@lru_cache(maxsize=16)  # one text is searched for each word of another
+def _word_edges(text: str) -> frozenset[int]:
+    return frozenset(edge for span in segments(text) for edge in span)
