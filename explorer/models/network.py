@@ -124,6 +124,7 @@ class Network:
 
     def logits(self, states: Tensor) -> Tensor:
         """The model's own ending (final norm, head, any scaling) on last-layer states."""
+        turns.give_way()  # a batch's head takes as long as several of its blocks
         return self._after_blocks(self.module, states)
 
     def final_norm(self, states: Tensor) -> Tensor:
