@@ -37,12 +37,16 @@ def _by_model(compute: Callable[[Model, str], T]) -> Callable[[Model, str], T]:
     )
 
 
+def seed_for(prompt: str | Sequence[int], seed: int) -> int:
+    """Each prompt gets its own draw: one unlucky draw would otherwise skew every p-value alike."""
+    return int(cache.digest(seed, prompt)[:16], 16)
+
+
 def unrelated(
     model: Model, source: Prompt, sentences: Sequence[str], count: int, seed: int
 ) -> list[Place]:
     """Each at a word's end in another sentence, near the source's position."""
-    # Each prompt gets its own draw: one unlucky draw would otherwise skew every p-value alike.
-    random = np.random.default_rng(int(cache.digest(seed, source.tokens.ids)[:16], 16))
+    random = np.random.default_rng(seed_for(source.tokens.ids, seed))
     following = len(source.tokens) - len(model.tokenizer.closing) - 1 - source.position
     places: list[Place] = []
     near, room = 0, model.max_tokens - len(model.tokenizer.closing)

@@ -17,7 +17,7 @@ from explorer.engine import prompts, routes
 from explorer.engine.prompts import Prompt
 from explorer.engine.routes import Route
 from explorer.models import device, store
-from explorer.runtime import cache, turns
+from explorer.runtime import turns
 
 
 class Run:
@@ -38,10 +38,8 @@ class Run:
             if request.control == "cue"
         ]
         self.notes = self._remarks()
-        self.control_prompts = [
-            self._other_cues(n)
-            for n in range(len(self.cues) * (setup.control == "cue" and setup.draws > 0))
-        ]
+        with_cue_controls = range(len(self.cues)) if setup.control == "cue" and setup.draws else ()
+        self.control_prompts = [self._other_cues(number) for number in with_cue_controls]
 
     @contextmanager
     def on_device(self) -> Iterator[dict[str, Tensor]]:
@@ -93,12 +91,8 @@ class Run:
                 self.route.source, source, text.sentences, setup.draws, setup.request.seed
             )
             return [routes.place(source), *others]
-        return list(
-            map(
-                routes.place,
-                [source, *(self.control_prompts[number] if self.control_prompts else ())],
-            )
-        )
+        other_cues = self.control_prompts[number] if self.control_prompts else ()
+        return [routes.place(prompt) for prompt in (source, *other_cues)]
 
     def _other_cues(self, number: int) -> list[Prompt]:
         """One source prompt with other words for its cue, each read at the same word."""
@@ -110,8 +104,7 @@ class Run:
             words = other_words.vocabulary(tuple(given.control_text.sentences))
             typed = " ".join([cue.prompt, self.question.prompt.text, *self.question.answers])
             avoided = [typed[slice(*span)] for span in writing.words(typed)]
-            # Each prompt gets its own draw: one unlucky draw would otherwise skew every p alike.
-            seed = int(cache.digest(setup.request.seed, cue.prompt)[:16], 16)
+            seed = controls.seed_for(cue.prompt, setup.request.seed)
             embed = partial(controls.embedded, self.route.source)
             fillers = other_words.draw(cue, words, setup.draws, avoided, seed, embed)
         read = None if given.word is None else writing.find_word(cue.prompt, given.word)
