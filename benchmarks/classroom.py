@@ -19,7 +19,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 import explorer
 from benchmarks import harness
-from explorer.analyses.examples import READING
+from explorer.teaching.examples import READING
 from tests.browser import driving
 
 USERS, ROUNDS, PAUSE = 30, 9, 20

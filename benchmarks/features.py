@@ -13,10 +13,10 @@ import pandas as pd
 import explorer
 from benchmarks import harness
 from benchmarks.harness import SCRATCH, duration, timed
-from explorer.analyses.examples import TOUR
 from explorer.data import corpora, facts, treebanks
 from explorer.models import store
 from explorer.models.catalogue import DISTILGPT2, GPT2, MBERT
+from explorer.teaching.examples import TOUR
 from tests.browser import driving
 
 HEADER = (

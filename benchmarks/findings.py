@@ -88,7 +88,7 @@ def atlas():
 
 def precision():
     """bfloat16 against float32, on published weights."""
-    from explorer.analyses.examples import CAPITAL
+    from explorer.teaching.examples import CAPITAL
 
     runs = {
         "log-probabilities of a GPT-2 curve": lambda: explorer.patch(**CAPITAL, controls=0).table[

@@ -1,4 +1,5 @@
 # The public names. Each is imported at first use; one from a request.py is also a command.
+from explorer.analyses.common.figure import Figure as Figure
 from explorer.analyses.common.result import Result as Result
 from explorer.analyses.common.result import load as load
 from explorer.analyses.compare.request import compare as compare

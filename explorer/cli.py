@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import click
 
@@ -126,38 +126,85 @@ def _argument(field: Field, given: Any) -> Any:
     return explorer.load(given) if Result in field.kinds else given
 
 
-def _command(asked: type[Request[Any]]) -> click.Command:
-    known, about = fields.of(asked), asked.documentation()
+class _Output(NamedTuple):
+    """What to save and print of a result."""
 
-    def run(
-        out: tuple[Path, ...],
-        view: str | None,
-        scheduler: str | None,
-        precision: str | None,
-        **given: Any,
-    ) -> None:
-        from explorer.analyses.common.result import require_savable
+    out: tuple[Path, ...]
+    view: str | None
+    option: tuple[str, ...]
+    title: str | None
+    columns: int
+    table: str | None
 
-        for path in out:  # before the work, which may take long
+    def check(self) -> None:
+        from explorer.analyses.common.saving import require_savable
+
+        for path in self.out:
             require_savable(path)
-        with _running(scheduler, precision):
-            chosen = {name: value for name, value in given.items() if value not in (None, ())}
-            result = asked(**{n: _argument(known[n], v) for n, v in chosen.items()}).prepare().run()
-        for path in out:
-            result.save(path, view)
-        click.echo("\n".join([result.verdict_of(view), *result.notes]))
-        if not out:
-            table = result.overview()
+        if not all("=" in option for option in self.option):
+            raise ExplorerError("--option takes NAME=VALUE, such as layer=8.")
+
+    def give(self, result: Any) -> None:
+        options = result.figure(self.view).read(option.split("=", 1) for option in self.option)
+        options |= {} if self.title is None else {"title": self.title}
+        shown = result.figure(self.view, **options)
+        for path in self.out:
+            result.save(path, self.view, columns=self.columns, table=self.table, **options)
+        click.echo("\n".join([shown.verdict, *result.notes]))
+        if not self.out:
+            table = shown.table if self.view or options else result.overview()
             click.echo(
                 "\n" + table.to_string(index=False, max_rows=200, float_format="{:.4g}".format)
             )
 
+
+def _output_options() -> list[click.Parameter]:
+    def option(name: str, about: str, **more: Any) -> click.Option:
+        more.setdefault("metavar", "TEXT")
+        return click.Option([f"--{name}", f"shown_{name}"], help=about, **more)
+
+    return [
+        option(
+            "out",
+            "Save as csv, json, tex, svg, pdf, png or html.",
+            multiple=True,
+            type=Path,
+            metavar="FILE",
+        ),
+        option("view", "Which of the result's figures."),
+        option(
+            "option",
+            "One of the figure's options, such as layer=8 or y_title=CKA. A list takes one for "
+            "each item: pair=English, pair=French.",
+            multiple=True,
+            metavar="NAME=VALUE",
+        ),
+        option("title", "The figure's title."),
+        option(
+            "columns",
+            "The figure's width in a paper.",
+            type=click.IntRange(1, 2),
+            default=2,
+            metavar="1|2",
+        ),
+        option("table", "For csv and tex: main, or another of the result's tables."),
+    ]
+
+
+def _command(asked: type[Request[Any]]) -> click.Command:
+    known, about = fields.of(asked), asked.documentation()
+
+    def run(scheduler: str | None, precision: str | None, **given: Any) -> None:
+        wanted = _Output(**{name: given.pop(f"shown_{name}") for name in _Output._fields})
+        wanted.check()  # before the work, which may take long
+        with _running(scheduler, precision):
+            chosen = {name: value for name, value in given.items() if value not in (None, ())}
+            result = asked(**{n: _argument(known[n], v) for n, v in chosen.items()}).prepare().run()
+        wanted.give(result)
+
     options: list[click.Parameter] = [
         *(_option(field, about[name]) for name, field in known.items()),
-        click.Option(
-            ["--out"], multiple=True, type=Path, help="Save as csv, json, tex, svg, pdf or png."
-        ),
-        click.Option(["--view"], help="Which of the result's figures to save."),
+        *_output_options(),
         click.Option(["--precision"], help="float32 (the default) or bfloat16."),
     ]
     name = asked.name().replace("_", "-")
@@ -228,9 +275,29 @@ def reproduce(scheduler: str | None) -> None:
     sys.exit(0 if (table["status"] == "agrees").all() else 1)
 
 
+@commands.command(params=_output_options())
+@click.argument("saved", type=Path)
+def show(saved: Path, **given: Any) -> None:
+    """Print or export a saved result, without any model."""
+    wanted = _Output(**{name: given[f"shown_{name}"] for name in _Output._fields})
+    wanted.check()
+    wanted.give(explorer.load(saved))
+
+
+@commands.command()
+@click.argument("folder", type=Path)
+@click.argument("saved", type=Path, nargs=-1)
+@click.option("--title", default="Crosslingual Explorer", help="The heading of the first page.")
+def site(folder: Path, saved: tuple[Path, ...], title: str) -> None:
+    """Write static pages: the tour and the gallery, or else your SAVED results in their order."""
+    from explorer.teaching import site
+
+    click.echo(site.write(folder, [explorer.load(file).figure() for file in saved], title))
+
+
 @commands.command()
 def prepare() -> None:
-    """Download and compute all that the tour needs."""
+    """Download and compute what a class needs to change the examples offline."""
     from explorer import upkeep
 
     for line in upkeep.prepare():

@@ -3,35 +3,26 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from explorer.analyses import examples
 from explorer.analyses.common import planning
-from explorer.analyses.lessons.request import cka_traps, hidden_states
-from explorer.analyses.maps.request import fit_map
-from explorer.analyses.patch.request import patch
-from explorer.analyses.similarity.request import cka
-from explorer.data.languages import PAPER_LANGUAGES
 from explorer.models import catalogue, files
 from explorer.runtime import cache, hosting, settings
 from explorer.runtime.downloads import readable_size
+from explorer.teaching import shipped
 from explorer.version import __version__
 
 
 def prepare() -> Iterator[str]:
-    """Download and compute all that the tour shows. Yields a line for each finished part."""
-    from explorer.figures import fonts
+    """Download and compute what changing the examples needs. Yields a line for each part."""
+    from explorer.figures import fonts, webpage
 
-    tour = examples.TOUR
     for model in planning.locate(catalogue.GPT2, catalogue.DISTILGPT2, catalogue.MBERT):
         yield f"{model.label} is on this machine."
     fonts.prepare()
+    webpage.script()
     yield "The fonts for exported figures are installed."
-    hidden_states(**tour["hidden_states"])
-    patch(**tour["patch"])
-    cka_traps(**tour["cka_traps"])
-    cka([(code, catalogue.MBERT) for code in PAPER_LANGUAGES], "starter")
-    cka(**tour["cka"])
-    patch(**examples.ACROSS_MODELS, map=fit_map(**tour["fit_map"]))
-    yield "The tour is computed, and now runs with the network off."
+    for name in ("cka", "map"):
+        shipped.compute(name)
+    yield "The tour and the pages' first examples can now be changed with the network off."
 
 
 def models_at_hand() -> list[str]:
@@ -43,6 +34,17 @@ def models_at_hand() -> list[str]:
         name for name in catalogue.entries() if f"models--{name.replace('/', '--')}" in folders
     )
     return [catalogue.label(name) for name in names if files.at_hand(name)]
+
+
+def in_use() -> dict[str, str]:
+    """What any visitor may know."""
+    from explorer.models import device, store
+
+    return {
+        "Device": device.describe(),
+        "Models at hand": ", ".join(models_at_hand()) or "none",
+        "In memory": ", ".join(store.in_use()) or "none",
+    }
 
 
 def doctor() -> dict[str, str]:

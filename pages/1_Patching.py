@@ -1,50 +1,48 @@
 import streamlit as st
 
 from explorer.analyses.patch.request import Patch
+from explorer.figures import tokens
 from explorer.runtime import cache
-from explorer.ui import figure, mapping, opening, page, patch_form, patch_views, running, text
+from explorer.ui import figure, mapping, page, patch_form, patch_views, running
 
 page.start("Patching", "Patch one prompt into another")
 inputs = patch_form.restore()
 form, output = st.columns([1, 1.85], gap="medium")
 with form:
     arguments = patch_form.draw(inputs)
-inputs.remember()
+inputs.report()
 
 with output:
-    opening.notices()
-    top = st.empty()
     with st.container():
         if (through := mapping.argument(inputs)) is None:
             st.stop()
         arguments |= through
-        whole = running.prepare(Patch, "patch", **arguments, **patch_form.controls(inputs))
-        if whole is None:
-            st.stop()
-        # The curve is drawn first, and its control band follows.
-        if inputs["controls"] and not cache.holds(whole.key):
-            curve = running.now(Patch, "curve", **arguments, controls=0)
-            if curve is None:
+        whole = arguments | patch_form.controls(inputs)
+        result = running.precomputed(Patch, **whole)
+        prepared = None if result else running.prepare(Patch, "patch", **whole)
+    # The curve is drawn first, and its control band follows.
+    slow = prepared and inputs["controls"] and not cache.holds(prepared.key)
+    top = st.empty() if slow else st.container()
+    with st.container():
+        if slow:
+            if (curve := running.now(Patch, "curve", **arguments, controls=0)) is None:
                 st.stop()
             with top.container():
-                text.tokens(curve.tokens)
-                figure.chart(curve)
-        result = running.finish(whole, "controls")
-        if result is None:
-            st.stop()
-    with top.container():
-        text.tokens(result.tokens)
-        figure.whole(result, "shares")
-        patch_views.controls(result)
+                st.html(tokens.as_html(curve.tokens, clickable=True))
+                figure.preview(curve)
+        if prepared:
+            result = running.finish(prepared, "controls")
+    if result is None:
+        st.stop()
+    with top.container() if slow else top:
+        st.html(tokens.as_html(result.tokens, clickable=True))
+        figure.show(result, "shares", pin=True)
+        patch_views.remarks(result)
 
     st.subheader("Before and after")
-    layers = range(int(result.table["layer"].max()) + 1)
-    names = {layer: f"Layer {layer}" for layer in layers}
-    names[0] = f"Largest effect (layer {result.best_layer})"
-    layer = inputs.select("layer", "Patched at", names, width=220) or result.best_layer
-    figure.show(result, "bars", "bars", layer=layer)
-
+    figure.show(result, "bars", "bars", parts=("controls", "verdict"))
     st.subheader("What the target would say next")
-    figure.show(result, "next-tokens", "next_tokens", table="next_tokens")
+    figure.show(result, "next-tokens", "next_tokens", parts=())
     figure.pinned(result)
-    patch_views.draw(inputs, arguments, result, layer)
+    patch_views.draw(inputs, arguments, result)
+page.finish()

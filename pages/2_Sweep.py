@@ -1,9 +1,11 @@
 import streamlit as st
 
 from explorer.analyses.sweep.request import Sweep
+from explorer.data import pairs
 from explorer.models import catalogue
 from explorer.runtime import limits
-from explorer.ui import figure, mapping, opening, page, pickers, running, sweep_views
+from explorer.teaching.examples import SWEEP
+from explorer.ui import figure, mapping, opening, page, pickers, running, sweep_views, uploads
 from explorer.ui.inputs import Inputs
 
 PAPER = {
@@ -12,7 +14,6 @@ PAPER = {
     "target_language": "deu_Latn",
     "target_model": catalogue.goldfish("deu"),
 }
-FALLBACK = {name: "eng_Latn" if "language" in name else catalogue.GPT2 for name in PAPER}
 ITEMS = {"starter": "Starter pairs (model-written)", "xcomps": "XCOMPS"}
 
 page.start(
@@ -22,9 +23,9 @@ page.start(
     "the right concept raise the log-probability of the rest more than the controls do?",
 )
 inputs = Inputs(
-    PAPER | mapping.DEFAULTS | {"pairs": "starter", "n": 40, "seed": 0, "view": "bands"},
-    lambda linked: opening.models(linked, PAPER, FALLBACK),
-    mapping.IN_VERSION_1,
+    SWEEP | mapping.DEFAULTS | {"seed": 0, "view": "bands"},
+    lambda linked: opening.models(linked, SWEEP, PAPER),
+    lambda _: mapping.IN_VERSION_1,
 )
 form, output = st.columns([1, 1.85], gap="medium")
 with form:
@@ -34,21 +35,23 @@ with form:
     inputs.number("n", "How many", 5, limits.most("sweep items"), step=20)
     mapping.switch(inputs)
     with st.expander("More options"):
-        hint = "Columns: id, language, acceptable, unacceptable."
-        pickers.upload(
-            "pairs", "Your own items", lambda kept: inputs.set(pairs=kept), hint, pickers.TABLES
+        uploads.field(
+            inputs,
+            "pairs",
+            "Your own items",
+            "Columns: id, language, acceptable, unacceptable.",
+            uploads.TABLES,
+            then=lambda: pickers.keep_sides_among(inputs, pairs.languages_in(inputs["pairs"])),
         )
-        pickers.map_options(inputs)
         pickers.seed(inputs)
-inputs.remember()
+    opening.offer(inputs, "Use the paper's Goldfish models", PAPER)
+inputs.report()
 
 with output:
-    opening.notices()
     if (through := mapping.argument(inputs)) is None:
         st.stop()
-    arguments = inputs.arguments(Sweep) | through
-    if result := running.long(Sweep, "sweep", figure.chart, **arguments):
-        figure.whole(result, "sweep")
+    if result := running.long(Sweep, "sweep", figure.preview, **inputs.arguments(Sweep) | through):
+        figure.show(result, "sweep", pin=True)
         sweep_views.draw(inputs, result)
         figure.pinned(result)
-inputs.remember()
+page.finish()

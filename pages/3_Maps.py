@@ -1,31 +1,21 @@
 import streamlit as st
 
 from explorer.analyses.relations.request import Relations
+from explorer.data import corpora, pairs
 from explorer.models import catalogue
-from explorer.ui import figure, mapping, opening, page, pickers, running, text
+from explorer.teaching.examples import MAP
+from explorer.ui import figure, mapping, opening, page, pickers, running, uploads
 from explorer.ui.inputs import Inputs
 
+SIDES = ("source_language", "source_model", "target_language", "target_model")
+FIRST = dict(zip(SIDES, (*MAP["source"], *MAP["target"]), strict=True))
 GOLDFISH = {
     "source_language": "deu_Latn",
     "source_model": catalogue.goldfish("deu"),
     "target_language": "fra_Latn",
     "target_model": catalogue.goldfish("fra"),
 }
-FALLBACK = GOLDFISH | {
-    "source_model": catalogue.MBERT,
-    "target_language": "eng_Latn",
-    "target_model": catalogue.GPT2,
-}
-OTHERS = {
-    "map_corpus": "flores",
-    "map_method": "procrustes",
-    "map_aligner": "",
-    "layer": -1,
-    "test": False,
-    "facts": "starter",
-    "group": "test",
-}
-GROUPS = {"test": "Test facts", "other": "Other facts", "all": "All facts"}
+OTHERS = {"layer": -1, "test": False, "facts": "starter", "group": "test"}
 
 page.start(
     "Maps",
@@ -35,60 +25,62 @@ page.start(
     "it does.",
 )
 inputs = Inputs(
-    GOLDFISH | OTHERS,
-    lambda linked: {
-        **opening.models(linked, GOLDFISH, FALLBACK),
-        **opening.corpus(linked, "map_corpus"),
-    },
-    mapping.IN_VERSION_1,
+    FIRST | mapping.OPTIONS | OTHERS,
+    lambda linked: opening.models(linked, FIRST, GOLDFISH),
+    lambda _: mapping.IN_VERSION_1,
 )
 form, output = st.columns([1, 1.85], gap="medium")
 with form:
     source, target = pickers.side(inputs, "source"), pickers.side(inputs, "target")
-    pickers.map_options(inputs)
-    inputs.toggle(
-        "test",
-        "Run the relation test",
-        help="Does a country's state, patched into another's prompt, bring its own capital?",
-    )
-    with st.expander("Your own text and facts"):
-        hint = "A table with a column for each language, or a text file for each."
-        pickers.upload(
-            "corpus", "Parallel text", lambda kept: inputs.set(map_corpus=kept), hint, several=True
+    mapping.options(inputs)
+    with st.expander("Your own text"):
+        uploads.field(
+            inputs,
+            "map_corpus",
+            "Parallel text",
+            "A table with a column for each language, or a text file for each.",
+            several=True,
+            then=lambda: pickers.keep_sides_among(
+                inputs, corpora.languages_in(inputs["map_corpus"])
+            ),
         )
+    hint = "Does a country's state, patched into another's prompt, bring its own capital?"
+    if inputs.toggle("test", "Run the relation test", help=hint):
         hint = "Columns: id, language, subject, answer, prompt."
         pickers.data(
             inputs, "facts", "Facts", {"starter": "Starter capitals (model-written)"}, hint
         )
-        pickers.upload(
-            "facts", "Table of facts", lambda kept: inputs.set(facts=kept), hint, pickers.TABLES
+        uploads.field(
+            inputs,
+            "facts",
+            "Table of facts",
+            hint,
+            uploads.TABLES,
+            then=lambda: pickers.keep_sides_among(inputs, pairs.languages_in(inputs["facts"])),
         )
-inputs.remember()
+    paper = GOLDFISH | {"map_corpus": "flores"}
+    opening.offer(inputs, "Use Goldfish and FLORES", paper, also=(catalogue.MBERT,))
+how = inputs.pick(*mapping.OPTIONS)
+inputs.report(carried={"Patching": how, "Sweep": how})
 
 with output:
-    opening.notices()
-    fitted = mapping.fitted(inputs)
-    if fitted is None:
+    if (fitted := mapping.fitted(inputs)) is None:
         st.stop()
-    figure.whole(fitted, "retrieval")
+    figure.show(fitted, "retrieval", pin=True)
+    through = inputs.pick(*SIDES) | how | {"mapped": True}
+    uses = {"Patching": "Patch through this map", "Sweep": "Sweep through it"}
+    st.html(" · ".join(page.anchor(name, label, through) for name, label in uses.items()))
 
     st.subheader("Both spaces, before and after")
-    if inputs["layer"] < 0:
-        inputs.set(layer=fitted.best_layer)
-    layer = inputs.number(
-        "layer", "Layer", 0, len(fitted.table) - 1, slider=True, help=text.GLOSSARY["layer"]
-    )
-    figure.show(fitted, "spaces", "spaces", table="picture", layer=layer)
-    text.prose("Each line joins a held-out word to its translation. Hover for the words.", "note")
+    figure.show(fitted, "spaces", "spaces", parts=("controls", "verdict"))
     figure.pinned(fitted)
 
     if inputs["test"]:
         st.subheader("Relation test")
-        group = inputs.buttons("group", "Facts", GROUPS, label_visibility="collapsed")
-        result = running.long(
-            Relations, "relations", source=source, target=target, facts=inputs["facts"], map=fitted
-        )
-        figure.whole(result, "relations", facts=group)
-        if result:
+        sides = {"source": source, "target": target}
+        if result := running.long(
+            Relations, "relations", **sides, facts=inputs["facts"], map=fitted
+        ):
+            figure.show(result, "relations", pin=True)
             figure.pinned(result, "pinned-relations")
-inputs.remember()
+page.finish()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from explorer.analyses.examples import CAPITAL
 from explorer.data.languages import PAPER_LANGUAGES
 from explorer.models.catalogue import DISTILGPT2, GPT2, MBERT
 from explorer.runtime import settings
+from explorer.teaching.examples import CAPITAL
 from explorer.ui.page import PICTURES
 from tests.browser import driving
 

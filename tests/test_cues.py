@@ -7,11 +7,11 @@ import pytest
 
 import explorer
 from explorer import ExplorerError
-from explorer.analyses import examples
 from explorer.analyses.patch import controls, cues, other_words
 from explorer.data import corpora, languages
 from explorer.data import text as writing
 from explorer.models import store
+from explorer.teaching import examples
 from tests.conftest import real
 from tests.reference import plain
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.analyses import examples
 from explorer.analyses.patch import controls
 from explorer.data import facts
 from explorer.data import text as writing
 from explorer.engine import prompts, routes
 from explorer.models import store
+from explorer.teaching import examples
 from tests.conftest import real
 from tests.reference import plain
 

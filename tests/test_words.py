@@ -8,11 +8,11 @@ import pytest
 import scipy.stats
 
 import explorer
-from explorer.analyses import examples
 from explorer.analyses.common import stats, verdicts
 from explorer.analyses.common.verdicts import Check
 from explorer.analyses.similarity import result as similarity
 from explorer.analyses.sweep import result as sweep
+from explorer.teaching import examples
 from tests.conftest import real
 
 WON, LOST, OPEN = Check("a", True), Check("b", False), Check("c", None, "too few")

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from explorer.analyses import examples
 from explorer.analyses.common import planning
+from explorer.analyses.patch import paper_case
 from explorer.analyses.patch.request import patch
 from explorer.analyses.similarity.request import cka
 from explorer.analyses.sweep.request import sweep
@@ -89,11 +89,13 @@ def _log_probability() -> dict[str, float]:
 
 
 def _case_study() -> dict[str, float]:
-    models: examples.Settings = {
+    models: dict[str, Any] = {
         "source_model": _published("deu_Latn"),
         "target_model": _published("fra_Latn"),
     }
-    return {"share of “livre”": patch(**examples.PAPER | models, controls=0).table["share"].iloc[0]}
+    return {
+        "share of “livre”": patch(**paper_case.PAPER | models, controls=0).table["share"].iloc[0]
+    }
 
 
 def _table_three() -> dict[str, float]:

@@ -82,6 +82,17 @@ def load(corpus: str | os.PathLike[str], wanted: Sequence[str]) -> Corpus:
     return Corpus(name, {code: columns[code] for code in codes})
 
 
+def languages_in(file: str) -> list[str]:
+    return list(user_tables.parallel_text(user_files.resolve(file)))
+
+
+def has_flores() -> bool:
+    folder = settings.data_folder()
+    return (downloads.folder() / FLORES.path).exists() or bool(
+        folder and (folder / "flores200").is_dir()
+    )
+
+
 def codes_in(corpus: str | os.PathLike[str], named: Sequence[str]) -> list[str]:
     """The languages' codes. A bare name takes the script that the parallel treebanks have."""
     pinned = [treebanks.pinned_language(name, "pud") if corpus == "pud" else None for name in named]

@@ -84,6 +84,12 @@ def load(pairs: str | os.PathLike[str], source: str, target: str) -> PairTable:
     return _from_file(user_files.resolve(pairs), source, target)
 
 
+def languages_in(file: str) -> list[str]:
+    """Of a table of minimal pairs, or of facts."""
+    rows = user_tables.records(user_files.resolve(file), ("language",))
+    return list(dict.fromkeys(row.cells["language"] for row in rows))
+
+
 @once_per_content
 def _from_xcomps(first: Path, second: Path, source: str, target: str) -> PairTable:
     return PairTable("XCOMPS", *xcomps.joined(first, second, source, target))

@@ -31,6 +31,7 @@ _AMOUNT_OR_FORMULA_AT_END = regex.compile(r"(?:\d\s?\p{Sc}|\$\S+\$)\Z")
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]")
 _BLANK = regex.compile(r"_{3,}|<mask>|\[mask\]", regex.IGNORECASE)
 _SURROGATE = regex.compile(r"\p{Cs}")
+_TOKEN_NAME = regex.compile(r"token:(-?\d{1,6})")
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 
 
@@ -141,6 +142,12 @@ def find_word(text: str, word: str | int, role: str = "typed") -> Span:
         listed = ", ".join(list(word_choices(text))[:30])
         raise ExplorerError(f"The {role} prompt has no word “{word}”. Its words are: {listed}.")
     return found[index]
+
+
+def token_number(text: str, word: object) -> int | None:
+    """`token:3` names no word, but the model's token of that number, from 0 or back from -1."""
+    named = _TOKEN_NAME.fullmatch(word) if isinstance(word, str) and word not in text else None
+    return int(named[1]) if named else None
 
 
 def has_word(text: str, word: str | int) -> bool:

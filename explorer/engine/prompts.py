@@ -1,7 +1,7 @@
 """Typed prompts and answers as tokens, checked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,8 @@ def prompt(model: Model, typed: str, word: str | int | writing.Span | None, role
     tokenizer, blanks = model.tokenizer, writing.blanks(text)
     if len(blanks) > 1:
         raise ExplorerError(f"The {role} prompt has {len(blanks)} blanks. Keep one.")
+    if (number := writing.token_number(text, word)) is not None:
+        return _at_token(prompt(model, typed, None, role), number, role)
     span = word if word is None or isinstance(word, tuple) else writing.find_word(text, word, role)
     start, end = blanks[0] if blanks else (len(text), len(text))
     lead = writing.normalise_prompt(text[:start])
@@ -85,6 +87,20 @@ def prompt(model: Model, typed: str, word: str | int | writing.Span | None, role
             )
         position = last
     return Prompt(text, tokens, position, blank, lead, text[len(lead) : start] if blanks else None)
+
+
+def _at_token(asked: Prompt, number: int, role: str) -> Prompt:
+    count = len(asked.tokens)
+    if not -count <= number < count:
+        raise ExplorerError(f"The {role} prompt has no token {number}: its last is {count - 1}.")
+    return replace(asked, position=number % count)
+
+
+def token_names(asked: Prompt) -> list[str]:
+    """For each token, the `word` that reads or patches there: a word's name if it ends one."""
+    words = writing.word_choices(asked.text).items()
+    names = {asked.tokens.last_of(span): name for name, span in words}
+    return [names.get(number, f"token:{number}") for number in range(len(asked.tokens))]
 
 
 def remarks(model: Model, asked: Prompt, role: str) -> list[str]:

@@ -122,6 +122,12 @@ def render(
     return _with_dpi(_typeset(svg, lines, files, "png", round(width_inches * DPI) / DPI))
 
 
+def measure(spec: dict[str, Any]) -> tuple[float, float]:
+    """The chart's width and height in pixels, labels included."""
+    with _one_at_a_time:
+        return _size(_lay_out(spec))
+
+
 def _lay_out(spec: dict[str, Any]) -> ET.Element:
     if _links_to_data(spec):
         raise ExplorerError("An exported chart must hold its data, not the address of a file.")

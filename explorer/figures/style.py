@@ -1,10 +1,12 @@
-"""The look that all figures share.
+"""The look that all figures share, and the pieces of Vega-Lite that they are built from.
 
-Figures are built as plain Vega-Lite dictionaries, which is many times quicker than through
-Altair's classes and touches none of its global state. `Result.chart` wraps one for Altair.
+Figures are plain dictionaries, which is many times quicker than Altair's classes and touches none
+of its global state. Until `inlined` is called, a mark's data is the DataFrame itself.
 """
 
-from collections.abc import Iterator, Sequence
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -24,47 +26,37 @@ SHAPES = (
     "triangle-right",
 )
 GREY = "#8A8A8A"
-KEY_GREY = "#7A7A7A"
+CONTROL_COLOURS = (GREY, "#A5794F", "#8E7CC3", "#5F9E9B")
+CONTROL_DASHES = ([5, 3], [2, 2], [8, 3, 2, 3], [12, 3])
 BLUE, ORANGE = COLOURS[:2]
-COLUMN_INCHES = {1: 3.3, 2: 6.9}
-PIXELS_PER_INCH = 110  # 12-pixel labels print at about 8 points
-NARROW = 480
-
-_CONFIG = {
-    "view": {"stroke": None},
-    "axis": {
-        "labelFontSize": 12,
-        "titleFontSize": 13,
-        "titleFontWeight": "normal",
-        "labelLimit": 220,
-        "labelFlush": False,
-    },
-    "axisX": {"grid": False, "labelAngle": 0, "labelPadding": 4, "titlePadding": 6},
-    "axisY": {"labelPadding": 4, "titlePadding": 8},
-    "padding": {"left": 4, "top": 4, "right": 8, "bottom": 4},
-    "legend": {
-        "labelFontSize": 12,
-        "titleFontSize": 12,
-        "titleFontWeight": "normal",
-        "labelLimit": 360,
-    },
-    "title": {
-        "fontSize": 14,
-        "anchor": "start",
-        "frame": "group",
-        "offset": 8,
-        "subtitleFontSize": 12,
-        "subtitleColor": KEY_GREY,
-    },
-    "text": {"fontSize": 12},
-    "concat": {"spacing": 24},
-}
+LABEL = 12  # pixels
 
 
-def data(frame: pd.DataFrame) -> Spec:
-    names = list(frame)
-    columns = [[None if v != v else v for v in frame[name].tolist()] for name in names]
-    return {"values": [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]}
+def config(on_screen: bool) -> Spec:
+    """On screen, text takes the page's colour, and so follows its theme."""
+    ink, faint = ("currentColor", "#8888883A") if on_screen else ("black", "#DDDDDD")
+    words = {"labelFontSize": LABEL, "labelColor": ink, "titleColor": ink}
+    words |= {"titleFontWeight": "normal", "titleFontSize": LABEL}
+    axis = {"gridColor": faint, "domainColor": GREY, "tickColor": GREY, "labelPadding": 4}
+    return {
+        "background": None if on_screen else "white",
+        "view": {"stroke": None},
+        "axis": words | axis | {"labelLimit": 220, "labelFlush": False, "titlePadding": 6},
+        "axisX": {"grid": False, "labelAngle": 0},
+        "padding": {"left": 4, "top": 4, "right": 8, "bottom": 4},
+        "legend": words | {"orient": "bottom", "offset": 8, "titleLimit": 300, "symbolOpacity": 1},
+        "title": {
+            "fontSize": 13,
+            "anchor": "start",
+            "frame": "bounds",
+            "offset": 6,
+            "color": ink,
+            "subtitleFontSize": LABEL,
+            "subtitleColor": ink,
+        },
+        "text": {"fontSize": LABEL, "color": ink},
+        "concat": {"spacing": 14},
+    }
 
 
 def quantity(field: str, title: str | None = None, **more: Any) -> Spec:
@@ -76,52 +68,60 @@ def category(field: str, title: str | None = None, **more: Any) -> Spec:
 
 
 def mark(kind: str, frame: pd.DataFrame, encoding: Spec, **properties: Any) -> Spec:
-    return {"data": data(frame), "mark": {"type": kind, **properties}, "encoding": encoding}
+    return {"data": frame, "mark": {"type": kind, **properties}, "encoding": encoding}
 
 
-def tooltip(frame: pd.DataFrame, *fields: str) -> list[Spec]:
-    def one(field: str) -> Spec:
-        title = field.replace("_", " ")
-        numeric = pd.api.types.is_float_dtype(frame[field])
-        return quantity(field, title, format=".3~g") if numeric else category(field, title)
-
-    return [one(field) for field in fields]
-
-
-def panel(
-    layers: Sequence[Spec], width: float, height: float, title: str | Spec | None = None
-) -> Spec:
-    titled = {"title": title} if title else {}
-    return {"layer": list(layers), "width": round(width), "height": round(height), **titled}
+def tooltip(frame: pd.DataFrame, titles: dict[str, str]) -> list[Spec]:
+    """`titles` are by field."""
+    return [
+        quantity(field, title, format=".3~g")
+        if frame[field].dtype.kind == "f"
+        else category(field, title)
+        for field, title in titles.items()
+    ]
 
 
-def arranged(panels: Sequence[Spec], columns: int, **resolve: str) -> Spec:
-    if len(panels) == 1:
-        return panels[0]
-    for number, part in enumerate(panels):
-        part.pop("usermeta", None)
-        for selection in part["layer"][0].get("params", ()):
-            selection["name"] += str(number)  # a name may be used once in a figure
-    return {"concat": list(panels), "columns": columns, "resolve": {"scale": resolve}}
+def layered(layers: Sequence[Spec], width: float, height: float) -> Spec:
+    return {"layer": list(layers), "width": round(max(40, width)), "height": round(max(24, height))}
 
 
-def finished(spec: Spec, title: str | None, x_title: str | None, y_title: str | None) -> Spec:
-    """A whole figure, with the user's own titles where they are given."""
-    for part in _parts(spec):
-        for channel, text in (("x", x_title), ("y", y_title)):
-            encoding = part.get("encoding", {}).get(channel, {})
-            if text is not None and "field" in encoding:
-                encoding["title"] = text or None
-    own = spec.get("title", {})
-    key = own.get("subtitle") if isinstance(own, dict) else None
-    if title:
-        spec["title"] = {"text": title, **({"subtitle": key} if key else {})}
-    elif key and not own["text"]:  # Vega-Lite drops a subtitle that has no title
-        spec["title"] = {"text": key, "fontSize": 12, "fontWeight": "normal", "color": KEY_GREY}
-    return {"$schema": "https://vega.github.io/schema/vega-lite/v6.json", **spec, "config": _CONFIG}
+def legend(names: Sequence[str], width: float) -> Spec:
+    """With as many entries in a row as fit."""
+    columns = max(1, int((width - 50) // (widest(names) + 34)))
+    return {"columns": columns, "labelLimit": round(width - 90)}
 
 
-def _parts(spec: Spec) -> Iterator[Spec]:
+def text_width(text: str, size: float = LABEL) -> float:
+    """An estimate, on the wide side."""
+    if text.isascii():
+        return 0.55 * size * len(text)
+    return size * sum(1 if unicodedata.east_asian_width(c) in "WF" else 0.58 for c in text)
+
+
+def widest(texts: Iterable[str], size: float = LABEL) -> float:
+    return max((text_width(text, size) for text in texts), default=0)
+
+
+def wrapped(text: str, width: float, size: float = LABEL) -> list[str]:
+    """Its own line breaks are kept."""
+    return [
+        piece
+        for line in filter(str.strip, text.splitlines())
+        for piece in textwrap.wrap(line, max(4, int(width * len(line) / text_width(line, size))))
+    ]
+
+
+def parts(spec: Spec) -> Iterator[Spec]:
     yield spec
     for child in (*spec.get("layer", ()), *spec.get("concat", ())):
-        yield from _parts(child)
+        yield from parts(child)
+
+
+def inlined(spec: Spec) -> Spec:
+    """With each frame written out, as Vega-Lite takes it."""
+    for part in parts(spec):
+        if isinstance(frame := part.get("data"), pd.DataFrame):
+            columns = [[None if v != v else v for v in frame[name].tolist()] for name in frame]
+            rows = (dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True))
+            part["data"] = {"values": list(rows)}
+    return spec

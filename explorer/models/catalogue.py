@@ -28,13 +28,13 @@ class Entry:
     name: str
     label: str
     language: str | None = None  # None for a multilingual model
-    size: str | None = None  # this and the next two are for Goldfish only
+    size: str | None = None  # this and the next are for Goldfish only
     training_mb: float | None = None
     parameters: int | None = None
 
 
 OTHERS = (
-    Entry(MBERT, "mBERT"),
+    Entry(MBERT, "mBERT", parameters=178_566_653),
     Entry(XLMR_BASE, "XLM-R base"),
     Entry(XLMR_LARGE, "XLM-R large"),
     Entry(GPT2, "GPT-2", "eng_Latn"),

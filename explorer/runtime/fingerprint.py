@@ -20,7 +20,11 @@ def of_code(package: Path) -> str:
     state = xxhash.xxh3_64()
     names = (file.relative_to(package) for file in package.rglob("*"))
     for name in sorted(names, key=Path.as_posix):
-        if name.suffix in (".py", ".tsv", ".json") and name.parts[0] not in ("ui", "app"):
+        if name.suffix in (".py", ".tsv", ".json") and name.parts[0] not in (
+            "ui",
+            "app",
+            "teaching",
+        ):
             state.update(name.as_posix().encode())
             state.update((package / name).read_bytes().replace(b"\r\n", b"\n"))
     return state.hexdigest()

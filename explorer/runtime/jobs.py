@@ -69,7 +69,7 @@ class Job:
         self._stop_if_left()
         fraction = min(1.0, done / max(1, total))
         if depth:
-            self.detail = f"{label}: {fraction:.0%}" if fraction < 1 else ""
+            self.detail = label if fraction < 1 else ""  # the only fraction shown is the whole's
             return
         now = time.monotonic()
         if not done or not self._marks or now - self._marks[-1][0] < 0.05:

@@ -1,30 +1,38 @@
-"""A page's inputs. They live in the session and in the address, so a link restores them.
+"""A page's inputs and its figures' state. They live in the address, so a link restores them.
 
-The address holds codes. Streamlit's own binding would put labels there, and those may change.
+The browser owns the address and the history: see web/address.js. This end reads the address on
+arrival, hears of later changes, and reports the inputs as they then stand.
 """
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, get_args
 
 import streamlit as st
 
 from explorer import fields
-from explorer.ui import text
+from explorer.figures.controls import Query
+from explorer.ui import browser, links, text
 
-LINK_VERSION = "2"
 LINKED = "values from a link"
+Values = Mapping[str, Any]
 
 
-def as_query(values: Mapping[str, Any]) -> dict[str, str | list[str]]:
-    """Every value, defaults too: a later release may have other defaults."""
+@dataclass
+class _Visit:
+    """One stay on a page."""
 
-    def written(value: Any) -> str | list[str]:
-        if isinstance(value, list):
-            return value or [""]
-        return str(int(value) if isinstance(value, bool) else value)
+    arrived_at: Query
+    arrival: str = field(default_factory=lambda: uuid.uuid4().hex)
+    values: dict[str, Any] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
+    heard: int = 0  # the number of the browser's last message
+    edits: int = 0  # each makes an entry in the history
 
-    return {"v": LINK_VERSION} | {name: written(value) for name, value in values.items()}
+
+def current() -> "Inputs":
+    return st.session_state["current inputs"]
 
 
 def defaults_of(request: Callable[..., object], *without: str) -> dict[str, Any]:
@@ -46,30 +54,55 @@ def choices_of(request: Callable[..., object], name: str) -> dict[str, str]:
 class Inputs:
     def __init__(
         self,
-        defaults: Mapping[str, Any],
-        opening: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None,
-        in_version_1: Mapping[str, Any] | None = None,
+        defaults: Values,
+        opening: Callable[[Values], Values] = lambda _: {},
+        from_version_1: Callable[[Values], Values] = lambda _: {},
     ) -> None:
-        """`opening` gets what the link says, and gives defaults that depend on what can be had.
+        """Both functions get what a link says. `opening` gives the defaults that depend on that.
 
-        `in_version_1` holds the inputs that links of that version lack, as they then were.
+        `from_version_1` gives what a link of that version lacks, or said otherwise.
         """
-        self._in_version_1 = in_version_1 or {}
         self._page = st.session_state["page"]
-        self._defaults = defaults
-        store = f"inputs of {self._page}"
-        linked = bool(st.query_params) and st.session_state["just arrived"]
-        place = st.empty()  # on every run, or the widgets would move and lose the keyboard's focus
-        if linked or store not in st.session_state:
-            given, problems = self._from_link()
-            with place.container():
-                available = opening(given) if opening else {}
-            st.session_state[store] = {**defaults, **available, **given}
-            if problems:
-                place.warning(text.plain(" ".join(problems)))
+        self._defaults = {**defaults, "cancelled": []}  # the keys of cancelled runs
+        self._opening, self._from_version_1 = opening, from_version_1
+        self._warnings = st.empty()  # on every run, or the widgets would move and lose the focus
+        if arrived := "inputs" not in st.session_state:
+            query = {name: st.query_params.get_all(name) for name in st.query_params}
+            st.session_state["inputs"] = _Visit(query)
+        self._visit: _Visit = st.session_state["inputs"]
+        self.values = self._visit.values
+        st.session_state["current inputs"] = self
+        self.notes.pop("dialog", None)
+        if arrived:
+            self._open(self._visit.arrived_at)
+        message = browser.message("address")
+        if (
+            message
+            and message["arrival"] == self._visit.arrival
+            and message["number"] > self._visit.heard
+        ):
+            self._visit.heard = message["number"]
+            if message["whole"]:
+                self._open(message["query"])
             else:
-                place.empty()
-        self.values: dict[str, Any] = st.session_state[store]
+                self.set(**links.read(message["query"], self._defaults)[0])
+
+    @property
+    def query(self) -> Query:
+        return links.as_query(self.values)
+
+    @property
+    def occasion(self) -> str:
+        """It changes with each edit."""
+        return f"{self._visit.arrival} {self._visit.edits}"
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What a form keeps between runs. It is forgotten when a link replaces the inputs."""
+        return self._visit.notes
+
+    def default(self, name: str) -> Any:
+        return self._defaults[name]
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -88,12 +121,25 @@ class Inputs:
     def set(self, **values: Any) -> None:
         self.values.update(values)
 
-    def remember(self) -> None:
-        """Write the address. Call it after the inputs are drawn, and before slow work."""
-        query = as_query(self.values)
-        current = {name: st.query_params.get_all(name) for name in st.query_params}
-        if current != {name: v if isinstance(v, list) else [v] for name, v in query.items()}:
-            st.query_params.from_dict(query)
+    def edit(self, **values: Any) -> None:
+        """As `set`, for something that the user did: Back undoes it."""
+        self.set(**values)
+        self._visit.edits += 1
+
+    def report(self, carried: Mapping[str, Values] | None = None) -> None:
+        """Call it once, after the form is drawn and before slow work.
+
+        `carried` has inputs for other pages, which they take on once this page has been edited.
+        """
+        visit, query = self._visit, self.query
+        browser.unseen(
+            "report",
+            "address",
+            page=self._page,
+            query={name: v for name, v in query.items() if name != "cancelled" or self[name]},
+            carried={p: links.as_query(v) for p, v in (carried or {}).items() if visit.edits},
+            **{name: getattr(visit, name) for name in ("arrival", "arrived_at", "heard", "edits")},
+        )
 
     def widget(
         self,
@@ -130,21 +176,28 @@ class Inputs:
         st.session_state[f"{key} label"] = label
         if relabelled or key not in st.session_state or st.session_state[key] != value:
             st.session_state[key] = value
-        draw(*args, key=key, on_change=lambda: changed(st.session_state[key]), **options)
+
+        def edited() -> None:
+            self.edit()
+            changed(st.session_state[key])
+
+        draw(*args, key=key, on_change=edited, **options)
 
     def text(self, name: str, label: str, **options: Any) -> str:
         return self.widget(st.text_input, name, label, **options)
 
+    def prompt(self, name: str, label: str, hint: str) -> str:
+        """Text of several lines, in which Enter still runs."""
+        with st.container(key=f"prompt-{name}"):
+            hint += " Shift+Enter starts a new line."
+            return self.widget(st.text_area, name, label, help=hint, height="content")
+
     def toggle(self, name: str, label: str, **options: Any) -> bool:
         return self.widget(st.toggle, name, label, **options)
 
-    def number(
-        self, name: str, label: str, least: float, most: float, slider: bool = False, **options: Any
-    ) -> Any:
+    def number(self, name: str, label: str, least: float, most: float, **options: Any) -> Any:
         self.values[name] = min(most, max(least, self.values[name]))
-        return self.widget(
-            st.slider if slider else st.number_input, name, label, least, most, **options
-        )
+        return self.widget(st.number_input, name, label, least, most, **options)
 
     def select(self, name: str, label: str, choices: Mapping[Any, str], **options: Any) -> Any:
         self._within(name, choices)
@@ -185,28 +238,16 @@ class Inputs:
             default = self._defaults[name]
             self.values[name] = default if default in choices else next(iter(choices))
 
-    def _from_link(self) -> tuple[dict[str, Any], list[str]]:
-        version, problems = st.query_params.get("v", LINK_VERSION), []
-        given = dict(self._in_version_1) if version == "1" else {}
-        if version not in ("1", LINK_VERSION):
-            problems.append("This link is from a newer version. Parts of it may be missed.")
-        for name in self._defaults.keys() & st.query_params.keys():
-            texts = st.query_params.get_all(name)
-            st.session_state.setdefault(LINKED, set()).update(t.split("=", 1)[-1] for t in texts)
-            st.session_state[LINKED].update(texts)
-            try:
-                given[name] = _parsed(texts, self._defaults[name])
-            except ValueError:
-                problems.append(f"The link's {name} is not a number, so the default is used.")
-        return given, problems
-
-
-def _parsed(texts: Sequence[str], default: Any) -> Any:
-    if isinstance(default, list):
-        return [item for item in texts if item]
-    if isinstance(default, bool):
-        return texts[-1].lower() in ("1", "true")
-    value = type(default)(texts[-1])
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError
-    return value
+    def _open(self, query: Query) -> None:
+        given, problems = links.read(query, self._defaults)
+        if query.get("v") == ["1"]:
+            given |= self._from_version_1(given)
+        texts = [text for name in given.keys() & query.keys() for text in query[name]]
+        st.session_state.setdefault(LINKED, set()).update(
+            texts, (t.split("=", 1)[-1] for t in texts)
+        )
+        self.values.clear()
+        self.notes.clear()
+        self.set(**{**self._defaults, **self._opening(given), **given})
+        if problems:
+            self._warnings.warning(text.plain(" ".join(problems)))

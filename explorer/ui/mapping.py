@@ -1,24 +1,29 @@
-"""The switch that sends a page's patches through a fitted map."""
+"""Choosing a map, and sending a page's patches through it."""
 
 from typing import Any
 
 from explorer.analyses.common.result import Result
 from explorer.analyses.maps.request import FitMap
+from explorer.figures.glossary import GLOSSARY
 from explorer.models import catalogue
-from explorer.ui import opening, running, text
-from explorer.ui.inputs import Inputs
+from explorer.ui import pickers, running
+from explorer.ui.inputs import Inputs, choices_of
 
-DEFAULTS = {"mapped": False, "map_corpus": "flores", "map_method": "procrustes", "map_aligner": ""}
+OPTIONS = {"map_corpus": "starter", "map_method": "procrustes", "map_aligner": ""}
+DEFAULTS = {"mapped": False, **OPTIONS}
 IN_VERSION_1 = {"map_aligner": catalogue.MBERT}
 
 
+def options(inputs: Inputs) -> None:
+    pickers.corpus(inputs, "map_corpus", "Fit the map on")
+    hint = f"Procrustes: {GLOSSARY['Procrustes']} Ridge: {GLOSSARY['ridge']}"
+    inputs.buttons("map_method", "Kind of map", choices_of(FitMap, "method"), help=hint)
+    pickers.aligner(inputs, "map_aligner")
+
+
 def switch(inputs: Inputs) -> None:
-    inputs.toggle("mapped", "Through a fitted map", help=text.GLOSSARY["map"])
-
-
-def corpus_that_can_be_had() -> dict[str, Any]:
-    """For an example from the menu, which the user did not choose a corpus for."""
-    return dict(opening.corpus({}, "map_corpus"))
+    if inputs.toggle("mapped", "Through a fitted map", help=GLOSSARY["map"]):
+        options(inputs)
 
 
 def fitted(inputs: Inputs) -> Result | None:

@@ -1,21 +1,19 @@
 """Choosing languages, models and data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
-from pathlib import PurePath
 
 import streamlit as st
 
-from explorer.analyses.maps.request import FitMap
-from explorer.data import corpora, languages, user_files
+from explorer.data import corpora, languages
 from explorer.errors import ExplorerError
-from explorer.models import catalogue
+from explorer.models import catalogue, files
 from explorer.runtime import hosting, limits
-from explorer.ui import text
-from explorer.ui.inputs import Inputs, choices_of
+from explorer.ui import uploads
+from explorer.ui.inputs import Inputs
 
 PROTOCOLS = {"default": "Default", "paper": "As in the paper"}
-TABLES = ["csv", "tsv", "txt", "xlsx", "jsonl"]
 
 
 @cache
@@ -104,13 +102,30 @@ def side(inputs: Inputs, role: str) -> tuple[str, str]:
     return language, inputs[model_key]
 
 
-def source_name(source: str) -> str:
-    return PurePath(source).name if source.startswith(user_files.UPLOAD) else source
+def keep_sides_among(inputs: Inputs, codes: Sequence[str]) -> None:
+    """After an upload: a side whose language it lacks takes one that it has."""
+    for role, other in (("source", "target"), ("target", "source")):
+        if codes and inputs[f"{role}_language"] not in codes:
+            code = next((c for c in codes if c != inputs[f"{other}_language"]), codes[0])
+            inputs.set(
+                **{
+                    f"{role}_language": code,
+                    f"{role}_model": model_for(code, inputs[f"{role}_model"]),
+                }
+            )
+
+
+def shape(model: str) -> tuple[int, int] | None:
+    """A model's depth and width, if its files are here."""
+    with suppress(ExplorerError):
+        if found := files.at_hand(model):
+            return found.depth, found.width
+    return None
 
 
 def data(inputs: Inputs, name: str, label: str, choices: Mapping[str, str], hint: str) -> str:
-    every = dict(choices)
-    every.setdefault(inputs[name], source_name(inputs[name]))
+    every = {**choices, **uploads.earlier(name)}
+    every.setdefault(inputs[name], uploads.name_of(inputs[name]))
     free = hosting.is_own_machine()
     return inputs.select(name, label, every, accept_new_options=free, help=hint if free else None)
 
@@ -120,45 +135,9 @@ def corpus(inputs: Inputs, name: str = "corpus", label: str = "Corpus") -> str:
     return data(inputs, name, label, corpora.NAMES, hint)
 
 
-def upload(
-    name: str,
-    label: str,
-    kept: Callable[[str], None],
-    hint: str,
-    types: list[str] | None = None,
-    several: bool = False,
-) -> None:
-    """`kept` gets the reference under which the upload can be named, in a link too."""
-    key = f"upload-{st.session_state['page']}-{name}"
-
-    def keep() -> None:
-        chosen = st.session_state[key]
-        files = chosen if isinstance(chosen, list) else [chosen] * bool(chosen)
-        try:
-            if files:
-                kept(user_files.keep_upload({file.name: file.getvalue() for file in files}))
-        except ExplorerError as error:
-            st.error(text.plain(str(error)))
-
-    st.file_uploader(
-        label, types, accept_multiple_files=several, key=key, on_change=keep, help=hint
-    )
-
-
-def map_options(inputs: Inputs) -> None:
-    corpus(inputs, "map_corpus", "Fit the map on")
-    methods = choices_of(FitMap, "method")
-    inputs.buttons(
-        "map_method",
-        "Kind of map",
-        methods,
-        help=f"Procrustes: {text.GLOSSARY['Procrustes']} Ridge: {text.GLOSSARY['ridge']}",
-    )
-    aligner(inputs, "map_aligner")
-
-
 def aligner(inputs: Inputs, name: str) -> None:
-    offered = hosting.models(catalogue.ENCODERS)
+    entries = {name: catalogue.find(name) for name in hosting.models(catalogue.ENCODERS)}
+    offered = [n for n, entry in entries.items() if not entry or entry.name in catalogue.ENCODERS]
     choices = {"": "One that reads every side"} | {n: catalogue.label(n) for n in offered}
     hint = "The encoder that links each word to its translation. Type any hub name or folder."
     data(inputs, name, "Word aligner", choices, hint)

@@ -1,8 +1,8 @@
 """Running an analysis for a page: with progress, consent for downloads, and errors in place."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import streamlit as st
@@ -11,16 +11,20 @@ from streamlit.delta_generator import DeltaGenerator
 from explorer.analyses.common.planning import Prepared
 from explorer.analyses.common.request import Request
 from explorer.analyses.common.result import Result
+from explorer.analyses.maps.request import FitMap
 from explorer.data import corpora, languages, user_files
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
 from explorer.runtime import cache, downloads, hosting, jobs, progress
 from explorer.runtime.downloads import NeedsConsent
-from explorer.ui import text
+from explorer.teaching import shipped
+from explorer.ui import inputs, text
 from explorer.ui.inputs import LINKED
 
 Analysis = Callable[..., Request[Result]]
+Preview = Callable[[Result], None]
 
+_KEY_IN_LINK = 12  # characters
 _QUIET_SECONDS = 0.5
 _POLL_SECONDS = 0.3
 _PREVIEW_SECONDS = 2.0
@@ -64,6 +68,11 @@ def showing_progress() -> Iterator[None]:
         bar.clear()
 
 
+def approve(titles: Iterable[str]) -> None:
+    """The user agrees to these downloads."""
+    st.session_state.setdefault("approved downloads", set()).update(titles)
+
+
 @contextmanager
 def in_place(name: str) -> Iterator[None]:
     """Inside this block an error becomes a message, and a download a question."""
@@ -77,7 +86,7 @@ def in_place(name: str) -> Iterator[None]:
             "Download",
             key=f"download-{name}",
             type="primary",
-            on_click=approved.update,
+            on_click=approve,
             args=[question.sizes],
         )
     except ExplorerError as error:
@@ -86,52 +95,74 @@ def in_place(name: str) -> Iterator[None]:
         st.error(text.plain(str(jobs.unexpected(error))))
 
 
+def precomputed(analysis: Analysis, **arguments: Any) -> Result | None:
+    with suppress(ExplorerError):  # running it says what is wrong
+        return shipped.find(analysis(**arguments))
+    return None
+
+
 def prepare(analysis: Analysis, name: str, **arguments: Any) -> Prepared[Result] | None:
     if not _confirmed(name, arguments):
         return None
+    if (fitted := arguments.get("map")) and not fitted.arrays:  # it shipped without its matrices
+        if not (fitting := prepare(FitMap, f"map-{name}", **fitted.settings)):
+            return None
+        if not (fitted := _in_background(fitting, f"map-{name}", None)):
+            return None
+        arguments["map"] = fitted
     with in_place(name), showing_progress():
         return analysis(**arguments).prepare()
     return None
 
 
-def finish(prepared: Prepared[Result], name: str) -> Result | None:
+def finish(work: Prepared[Result] | Request[Result], name: str) -> Result | None:
     with in_place(name), showing_progress():
-        return prepared.run()
+        return (work if isinstance(work, Prepared) else work.prepare()).run()
     return None
 
 
 def now(analysis: Analysis, name: str, **arguments: Any) -> Result | None:
     """For quick work. `name` tells a page's runs apart."""
+    if found := precomputed(analysis, **arguments):
+        return found
     prepared = prepare(analysis, name, **arguments)
     return finish(prepared, name) if prepared else None
 
 
 def long(
-    analysis: Analysis,
-    name: str,
-    preview: Callable[[Result], None] | None = None,
-    /,
-    **arguments: Any,
+    analysis: Analysis, name: str, preview: Preview | None = None, /, **arguments: Any
 ) -> Result | None:
     """For work that goes on in the background, through reloads, and can be cancelled."""
+    if found := precomputed(analysis, **arguments):
+        _supersede(name, "")
+        return found
     prepared = prepare(analysis, name, **arguments)
-    if prepared is None:
-        return None
-    key, state = prepared.key, st.session_state
-    slot, cancelled = f"job of {state['page']} {name}", state.setdefault("cancelled jobs", set())
-    if state.get(slot, key) != key and (superseded := jobs.find(state[slot])):
-        superseded.leave()
-    state[slot] = key
-    if key in cancelled:
+    return _in_background(prepared, name, preview) if prepared else None
+
+
+def _supersede(name: str, key: str) -> None:
+    """The run that had this place on the page is no longer waited for."""
+    slot = f"job of {st.session_state['page']} {name}"
+    if st.session_state.get(slot, key) != key and (job := jobs.find(st.session_state[slot])):
+        job.leave()
+    st.session_state[slot] = key
+
+
+def _in_background(prepared: Prepared[Result], name: str, preview: Preview | None) -> Result | None:
+    key, page = prepared.key, inputs.current()
+    _supersede(name, key)
+    if key[:_KEY_IN_LINK] in page["cancelled"] and not cache.holds(key):
         st.info("This run is cancelled. What it had finished is kept.")
         st.button(
-            "Resume", key=f"resume-{name}", type="primary", on_click=cancelled.discard, args=[key]
+            "Resume", f"resume-{name}", type="primary", on_click=lambda: page.set(cancelled=[])
         )
         return None
     place = st.empty()  # reserved on every run, or the widgets below would lose the focus
     with in_place(name):
         job = jobs.start(key, prepared.run, counted=not cache.holds(key))
         if not job.wait(_POLL_SECONDS):
+            if page.notes.get("dialog"):
+                return None  # the dialog cannot answer until this run has ended
             _watch(place, job, key, name, preview)
         if job.error:
             jobs.forget(key)  # so that the next visit tries again
@@ -147,16 +178,17 @@ def _watch(
     job: jobs.Job,
     key: str,
     name: str,
-    preview: Callable[[Result], None] | None,
+    preview: Preview | None,
 ) -> None:
     def cancel() -> None:
-        st.session_state["cancelled jobs"].add(key)
+        page = inputs.current()
+        page.set(cancelled=[*page["cancelled"], key[:_KEY_IN_LINK]])
         job.leave()
 
     with place.container():
-        left, right = st.columns([6, 1], vertical_alignment="center")
-        bar = left.empty()
-        right.button("Cancel", key=f"cancel-{name}", on_click=cancel)
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            bar = st.empty()
+            st.button("Cancel", key=f"cancel-{name}", on_click=cancel)
         picture = st.empty()
     next_preview = 0.0
     while True:

@@ -1,5 +1,6 @@
 """The similarity page's inputs. A side is kept as `language=model`."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -7,23 +8,24 @@ import streamlit as st
 
 from explorer.analyses.similarity.request import Cka
 from explorer.analyses.similarity.result import POOLINGS
-from explorer.data import languages
+from explorer.data import corpora, languages
+from explorer.figures.glossary import GLOSSARY
 from explorer.models import catalogue
 from explorer.runtime import limits
-from explorer.ui import opening, pickers, text
+from explorer.teaching import examples
+from explorer.ui import opening, pickers, text, uploads
 from explorer.ui.inputs import Inputs, choices_of, defaults_of
 
-_OPENING = ("eng_Latn", "fra_Latn", "deu_Latn")
-_GOLDFISH = {"sides": [f"{code}={catalogue.goldfish(code)}" for code in _OPENING]}
-_FALLBACKS = [
-    {"sides": [f"{code}={model}" for code in _OPENING]}
-    for model in (catalogue.MBERT, catalogue.XLMR_BASE)
-] + [{"sides": [f"eng_Latn={model}" for model in (catalogue.GPT2, catalogue.DISTILGPT2)]}]
+_FIRST = {"sides": [f"{code}={model}" for code, model in examples.CKA["sides"]]}
+_GOLDFISH = {
+    "sides": [f"{c}={catalogue.goldfish(c)}" for c in ("eng_Latn", "fra_Latn", "deu_Latn")]
+}
+_MOST_FROM_AN_UPLOAD = 12
 DEFAULTS = (
-    _GOLDFISH
+    _FIRST
     | defaults_of(Cka)
     | {
-        "corpus": "flores",
+        "corpus": "starter",
         "layer": 999,  # the last
         "panels": "shuffled",
         "pair": [],
@@ -44,10 +46,24 @@ _FOLDED_AWAY = {
 
 def restore() -> Inputs:
     return Inputs(
-        DEFAULTS,
-        lambda linked: {**opening.models(linked, _GOLDFISH, *_FALLBACKS), **opening.corpus(linked)},
-        {"aligner": catalogue.MBERT},
+        DEFAULTS, lambda linked: opening.models(linked, _FIRST, _GOLDFISH), _from_version_1
     )
+
+
+def _from_version_1(linked: Mapping[str, Any]) -> dict[str, Any]:
+    """It named the open pair by the numbers of its sides."""
+    sides = [side.split("=", 1) for side in linked.get("sides", ()) if "=" in side]
+    codes = [code for code, _ in sides]
+    names = {
+        str(number): code
+        if codes.count(code) == 1
+        else f"{languages.name(code)} ({catalogue.label(model)})"
+        for number, (code, model) in enumerate(sides)
+    }
+    return {
+        "aligner": catalogue.MBERT,
+        "pair": [names[n] for n in linked.get("pair", ()) if n in names],
+    }
 
 
 def _sides(inputs: Inputs) -> list[tuple[str, str]]:
@@ -59,7 +75,7 @@ def _sides(inputs: Inputs) -> list[tuple[str, str]]:
 
 
 def _keep(inputs: Inputs, sides: list[tuple[str, str]]) -> None:
-    inputs.set(sides=[f"{code}={model}" for code, model in sides])
+    inputs.edit(sides=[f"{code}={model}" for code, model in sides])
     if sides:
         st.session_state["last model"] = sides[0][1]
 
@@ -76,6 +92,14 @@ def _choose_languages(inputs: Inputs, codes: list[str]) -> None:
         for code in codes
     ]
     _keep(inputs, [side for group in chosen for side in group])
+
+
+def _take_languages(inputs: Inputs) -> None:
+    """Those of an upload. Of very many, the ones that are chosen already come first."""
+    codes, chosen = corpora.languages_in(inputs["corpus"]), [code for code, _ in _sides(inputs)]
+    if len(codes) > _MOST_FROM_AN_UPLOAD:
+        codes = sorted(codes, key=lambda code: code not in chosen)[:_MOST_FROM_AN_UPLOAD]
+    _choose_languages(inputs, codes)
 
 
 def draw(inputs: Inputs) -> dict[str, Any]:
@@ -102,10 +126,9 @@ def draw(inputs: Inputs) -> dict[str, Any]:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         levels = {"sentence": "Sentences", "word": "Words"}
         level = inputs.buttons("level", "Compare", levels, help="Words are aligned by SimAlign.")
-        inputs.buttons("protocol", "Protocol", pickers.PROTOCOLS, help=text.GLOSSARY["protocol"])
-        st.button(
-            "The paper's nine languages", on_click=choose, args=[list(languages.PAPER_LANGUAGES)]
-        )
+        inputs.buttons("protocol", "Protocol", pickers.PROTOCOLS, help=GLOSSARY["protocol"])
+        if set(codes) != set(nine := list(languages.PAPER_LANGUAGES)):
+            st.button("The paper's nine languages", on_click=choose, args=[nine])
         with st.popover("Each language's model"):
             _model_for_each(inputs, sides)
         with st.popover("More options"):
@@ -113,25 +136,26 @@ def draw(inputs: Inputs) -> dict[str, Any]:
             poolings = {
                 k: v.capitalize() for k, v in POOLINGS.items() if (level, k) != ("word", "weighted")
             }
-            inputs.select("pooling", "Pooling", poolings, help=text.GLOSSARY["pooling"])
+            inputs.select("pooling", "Pooling", poolings, help=GLOSSARY["pooling"])
             rules = choices_of(Cka, "alignment")
             hint = (
                 "Argmax links mutual best matches; itermax adds a second round; matching links "
                 "every subword."
             )
-            inputs.select("alignment", "Word alignment", rules, help=hint, disabled=level != "word")
-            pickers.aligner(inputs, "aligner")
-            inputs.toggle("untrained", "Untrained models too", help=text.GLOSSARY["untrained"])
+            if level == "word" or inputs["view"] in ("links", "levels"):
+                inputs.select("alignment", "Word alignment", rules, help=hint)
+                pickers.aligner(inputs, "aligner")
+            inputs.toggle("untrained", "Untrained models too", help=GLOSSARY["untrained"])
             pickers.seed(inputs)
         with st.popover("Upload a corpus"):
             hint = (
                 "A CSV, TSV, xlsx or JSON Lines table with a column for each language, or a text "
                 "file for each."
             )
-            pickers.upload(
-                "corpus", "Parallel text", lambda kept: inputs.set(corpus=kept), hint, several=True
-            )
+            take = partial(_take_languages, inputs)
+            uploads.field(inputs, "corpus", "Parallel text", hint, several=True, then=take)
             text.prose(hint, "note")
+        opening.offer(inputs, "Goldfish on FLORES", _GOLDFISH | {"corpus": "flores"})
     inputs.tell_changes(_FOLDED_AWAY)
     return inputs.arguments(Cka) | {"sides": sides}
 

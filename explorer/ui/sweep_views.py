@@ -7,8 +7,8 @@ import streamlit as st
 
 from explorer.analyses.common.result import Result
 from explorer.analyses.sweep.figures import SWEEP_NAMES
-from explorer.ui import figure, mapping, page, patch_form, running, text
-from explorer.ui.inputs import Inputs, as_query
+from explorer.ui import mapping, page, patch_form, running, text
+from explorer.ui.inputs import Inputs
 
 _VIEWS = {"bands": "Early, middle, late", "layers": "Every layer", "items": "Largest and smallest"}
 _HEADINGS = {"positive": "above zero", "p_holm_wrong": "p_holm against wrong"}
@@ -34,19 +34,14 @@ def draw(inputs: Inputs, result: Result) -> None:
     text.table(shown.rename(columns=_HEADINGS), height="content" if view == "bands" else 420)
     text.prose(
         f"{result.n:,} items in {result.concepts} clusters, one for each concept. p compares with "
-        "shuffled.",
+        "shuffled. Export has these tables too.",
         "note",
     )
-    figure.export_button(result, "table", None, "bands" if view == "bands" else None, {})
 
 
 def _item_link(inputs: Inputs, result: Result, number: int) -> None:
     item: pd.Series[Any] = result.items.loc[number]
     shared = inputs.pick("target_language", *mapping.DEFAULTS)
-    st.page_link(
-        page.PAGES["Patching"],
-        label=text.plain(
-            f"{item['same']:+.2f}  \u2068{item['source']}\u2069 → \u2068{item['target']}\u2069"
-        ),
-        query_params=as_query(patch_form.values_of(result.as_patch(number) | shared)),
-    )
+    label = f"{item['same']:+.2f} \u2068{item['source']}\u2069 → \u2068{item['target']}\u2069"
+    values = patch_form.values_of(result.as_patch(number) | shared) | {"layer": 0, "more": "none"}
+    st.html(page.anchor("Patching", label, values))

@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 COMMAND = str(Path(sys.executable).with_name("crosslingual-explorer"))
 PAGES = ["Patching", "Sweep", "Maps", "Similarity", "Neurons", "Tour", "Saved"]
 PATIENCE = 180_000
-QUIET_SECONDS = 0.5
+QUIET_SECONDS = 0.3
 expect.set_options(timeout=PATIENCE)
 
 
@@ -80,9 +80,9 @@ def chromium():
         browser.close()
 
 
-def new_tab(browser, theme="light", height=720):
+def new_tab(browser, theme="light", height=720, width=1280, **options):
     page = browser.new_context(
-        viewport={"width": 1280, "height": height}, color_scheme=theme
+        viewport={"width": width, "height": height}, color_scheme=theme, **options
     ).new_page()
     page.set_default_timeout(PATIENCE)
     return page
@@ -96,8 +96,9 @@ def settle(page):
             const began = Date.now(); let quietSince = began;
             const timer = setInterval(() => {
                 const state = document.querySelector('[data-testid=stApp]').dataset.testScriptState;
-                const blank = [...document.querySelectorAll('[data-testid=stVegaLiteChart]')]
-                    .some(chart => !chart.querySelector('svg.marks, canvas'));
+                const address = window.explorerApp?.address;
+                const blank = !address || address.busy || address.server?.page !== address.page
+                    || document.querySelector('.live-figure:not([aria-busy=false])');
                 const loading = document.querySelector('[data-testid=stSkeleton]');
                 if (state !== 'notRunning' || blank || loading) quietSince = Date.now();
                 if (Date.now() - quietSince > quiet) { clearInterval(timer); done(); }
@@ -135,7 +136,7 @@ def press(page, label):
 
 
 def verdict(page):
-    return page.locator("p.verdict").first.inner_text()
+    return page.locator("p.verdict:visible").first.inner_text()
 
 
 def alerts(page):
@@ -143,11 +144,54 @@ def alerts(page):
 
 
 def errors(page):
-    failures = '[data-testid="stAlertContentError"], [data-testid="stException"]'
+    failures = (
+        "[data-testid=stAlertContentError], [data-testid=stException], .figure-chart [role=alert]"
+    )
     return page.locator(failures).all_inner_texts()
 
 
 def marks(page, figure):
-    """What a chart draws, as Vega describes each mark for a screen reader."""
-    drawn = page.locator(f".st-key-figure-{figure} .role-mark [aria-label]")
-    return drawn.evaluate_all("marks => marks.map(mark => mark.getAttribute('aria-label'))")
+    """The rows that a chart's marks are drawn from, as text. A canvas has no elements to read."""
+    return page.evaluate(
+        """name => {
+            const viewer = document.querySelector(`.st-key-figure-${name} .live-figure`)?.viewer;
+            const items = (mark) => mark.items.flatMap((item) =>
+                item.items ? item.items.flatMap(items) : mark.role === "mark" ? [item] : []);
+            const drawn = viewer?.chart ? items(viewer.chart.view.scenegraph().root) : [];
+            return drawn.map((item) => JSON.stringify(item.datum));
+        }""",
+        figure,
+    )
+
+
+def click_cell(page, figure, row, column, panel=0):
+    """With the mouse, where the cell is drawn."""
+    chart = page.locator(f".st-key-figure-{figure} .figure-chart")
+    chart.scroll_into_view_if_needed()
+    x, y = chart.evaluate(
+        """(element, [row, column, panel]) => {
+            const view = element.closest(".live-figure").viewer.chart.view;
+            const cells = (mark, x, y) => mark.items.flatMap((item) => {
+                const [left, top, datum] = [x + (item.x ?? 0), y + (item.y ?? 0), item.datum];
+                if (item.items) return item.items.flatMap((inner) => cells(inner, left, top));
+                const there = item.tooltip && datum.row === row && datum.column === column;
+                return there ? [[left + item.width / 2, top + item.height / 2]] : [];
+            });
+            const { left, top } = view.padding(), [ox, oy] = view.origin();
+            const [x, y] = cells(view.scenegraph().root, left + ox, top + oy)[panel];
+            const drawn = element.querySelector("svg, canvas"), box = drawn.getBoundingClientRect();
+            const scale = box.width / (view._viewWidth + left + view.padding().right);
+            return [box.left + x * scale, box.top + y * scale];
+        }""",
+        [row, column, panel],
+    )
+    page.mouse.click(x, y)
+    return page
+
+
+def control(page, figure, label):
+    return page.locator(f".st-key-figure-{figure}").get_by_label(label, exact=True)
+
+
+def inputs_in(url):
+    return urllib.parse.parse_qs(urllib.parse.urlsplit(url).query, keep_blank_values=True)

@@ -75,7 +75,7 @@ class Prepared(Generic[R]):
 
 def prepare(request: Request[R]) -> Prepared[R]:
     plan = request.beside("plan", request.name())(request)
-    recorded = {name: _recorded(getattr(request, name)) for name in fields.of(type(request))}
+    recorded = recorded_settings(request)
     provenance = {
         "function": request.name(),
         "settings": recorded,
@@ -87,6 +87,10 @@ def prepare(request: Request[R]) -> Prepared[R]:
         "code": fingerprint.CODE,
     }
     return Prepared(plan, provenance)
+
+
+def recorded_settings(request: Request[Any]) -> dict[str, Any]:
+    return {name: _recorded(getattr(request, name)) for name in fields.of(type(request))}
 
 
 def _recorded(value: Any) -> Any:

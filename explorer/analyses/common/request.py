@@ -77,6 +77,10 @@ class Request(fields.Checked, Generic[R]):
         return getattr(importlib.import_module(f"..{module}", cls.__module__), name)
 
     @classmethod
+    def result_class(cls) -> Any:
+        return cls.beside("result", f"{cls.__name__}Result")
+
+    @classmethod
     def documentation(cls) -> dict[str, str]:
         """The text below each field, in this class or the one that it has the field from."""
         texts: dict[str, str] = {}

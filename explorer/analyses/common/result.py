@@ -4,25 +4,28 @@ import base64
 import json
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import xxhash
 from numpy.typing import ArrayLike
-from safetensors import SafetensorError
 
 from explorer import fields
-from explorer.analyses.common import old_formats, request, snippets
+from explorer.analyses.common import old_formats, request, saving, snippets
+from explorer.analyses.common.figure import WHOLE_TABLE, Figure, View
 from explorer.analyses.common.verdicts import Verdict
 from explorer.data import user_files
 from explorer.data.decoding import read_bytes
 from explorer.errors import ExplorerError, require_choice
 from explorer.fields import Name
 from explorer.figures import style
+from explorer.figures.controls import Control
+from explorer.figures.drawing import Room
 from explorer.lazy import lazy
 from explorer.runtime import cache, limits
 
@@ -31,7 +34,6 @@ if TYPE_CHECKING:
 
 FORMAT = "crosslingual-explorer result"
 FORMAT_VERSION = 2
-SUFFIXES = ("csv", "json", "tex", "svg", "pdf", "png")
 _TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 
 
@@ -40,10 +42,11 @@ class Result:
     """Numbers with their provenance. The verdict and the caption are derived from them.
 
     Each analysis has a subclass, which annotates its entries of `values` and `tables`: those are
-    attributes too, such as `.p` or `.bands`.
+    attributes too, such as `.p` or `.bands`. Each option of its views has a method
+    `choice_of_<option>`, which gives that option's control.
     """
 
-    VIEWS: ClassVar[dict[str, Callable[..., style.Spec]]]  # the first is the default
+    VIEWS: ClassVar[dict[str, View]]  # the first is the default
     AXES: ClassVar[tuple[str, str, str] | None] = None  # of the headline: x, y and its control
 
     table: pd.DataFrame
@@ -53,6 +56,7 @@ class Result:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # a map's matrices
     provenance: dict[str, Any] = field(default_factory=dict)
     old_words: tuple[str, str] | None = None  # the verdict and caption of format 1
+    saved_figure: dict[str, Any] | None = None  # the view and state that it was saved from
 
     @classmethod
     def of(cls, table: pd.DataFrame, notes: Sequence[str] = (), **entries: Any) -> Self:
@@ -106,42 +110,59 @@ class Result:
     def settings(self) -> dict[str, Any]:
         return self.provenance["settings"]
 
+    @lazy
+    def digest(self) -> str:
+        """Of all that its figures show. A saved file's provenance alone could be made up."""
+        return xxhash.xxh3_128_hexdigest(replace(self, arrays={}).to_json(words=False))
+
     @property
     def views(self) -> list[str]:
-        return list(self.VIEWS)
+        """Those that this result has the numbers for."""
+        return [name for name, view in self.VIEWS.items() if not view.lacks(self)]
+
+    def controls(self, view: str) -> Mapping[str, Control]:
+        """The options of a view and of its verdict."""
+        known = self.__dict__.setdefault("_controls", {})
+        if view not in known:
+            drawn = list(fields.of(self.VIEWS[view].draw))[1:]
+            judge = getattr(type(self), f"judge_{view}", None)
+            names = dict.fromkeys([*drawn, *(list(fields.of(judge))[1:] if judge else ())])
+            each = {name: getattr(self, f"choice_of_{name}")() for name in names}
+            known[view] = {
+                name: replace(control.named(name), drawn=name in drawn)
+                for name, control in each.items()
+            }
+        return known[view]
+
+    def in_state(self, options: Mapping[str, Any]) -> "Result":
+        """What a figure with these options draws. Only a few results derive other numbers."""
+        return self
+
+    def figure(self, view: str | None = None, **options: Any) -> Figure:
+        """One view, in one state. With no view, a saved result gives the figure that was saved."""
+        if view is None and self.saved_figure:
+            return self.figure(**self.saved_figure | options)
+        view = view or self.views[0]
+        if view in self.VIEWS and (lack := self.VIEWS[view].lacks(self)):
+            raise ExplorerError(lack)
+        require_choice("view", view, self.views)
+        defaults = {name: control.default for name, control in self.controls(view).items()}
+        return Figure(self, view, defaults).changed(**options)
+
+    def _repr_html_(self) -> str:
+        return self.figure()._repr_html_()
 
     def verdict_of(self, view: str | None = None, **options: Any) -> str:
-        """The verdict on one figure, such as a heatmap at `layer=8`. Options are as in `chart`."""
-        view = self._view(view)
-        own = getattr(type(self), f"judge_{view}", None)
-        chosen = {name: value for name, value in options.items() if own and name in fields.of(own)}
-        whole = view == self.views[0] and not chosen
-        return self.verdict if own is None or whole else own(self, **chosen).text
+        """The verdict on one figure, such as a heatmap at `layer=8`."""
+        return self.figure(view, **options).verdict
 
-    def spec(
-        self,
-        view: str | None = None,
-        width: int = 760,
-        *,
-        title: str | None = None,
-        x_title: str | None = None,
-        y_title: str | None = None,
-        **options: Any,
-    ) -> style.Spec:
-        """A figure as Vega-Lite, `width` pixels wide in all. Further options are the view's own."""
-        draw = self.VIEWS[view := self._view(view)]
-        if unknown := options.keys() - fields.of(draw).keys():
-            raise ExplorerError(f"The view {view} has no option {min(unknown)}.")
-        return style.finished(draw(self, width, **options), title, x_title, y_title)
+    def spec(self, view: str | None = None, width: int = 760, **options: Any) -> style.Spec:
+        return self.figure(view, **options).spec(width)
 
     def chart(
         self, view: str | None = None, width: int = 760, **options: Any
     ) -> "altair.TopLevelMixin":
-        import altair
-
-        spec = self.spec(view, width, **options)
-        kind: Any = altair.ConcatChart if "concat" in spec else altair.LayerChart
-        return kind.from_dict(spec, validate=False)
+        return self.figure(view, **options).chart(width)
 
     def python(self) -> str:
         return snippets.python(self.provenance)
@@ -158,38 +179,16 @@ class Result:
         table: str | None = None,
         **options: Any,
     ) -> bytes:
-        """A figure at one- or two-column width, one of the tables, or the whole result as JSON."""
-        require_choice("The file's suffix", suffix, SUFFIXES)
-        require_choice("columns", columns, style.COLUMN_INCHES)
-        if suffix == "json":
-            return self.to_json()
-        if suffix in ("csv", "tex"):
-            from explorer.figures import table_export
-
-            require_choice("table", table, [None, *self.tables])
-            frame = self.tables[table] if table else self.table
-            if suffix == "csv":
-                return table_export.to_csv(frame)
-            return table_export.to_latex(frame, self.caption).encode()
-        from explorer.figures import export
-
-        inches = style.COLUMN_INCHES[columns]
-        spec = self.spec(view, round(inches * style.PIXELS_PER_INCH), **options)
-        return export.render(spec, suffix, inches)  # type: ignore[arg-type]
+        """As a figure's `export`. Where no figure is named, CSV has the whole table."""
+        if view is None and not options:
+            if suffix == "json":
+                return self.to_json()
+            table = table or (WHOLE_TABLE if suffix == "csv" else None)
+        return self.figure(view, **options).export(suffix, columns=columns, table=table)
 
     def save(self, path: str | os.PathLike[str], view: str | None = None, **options: Any) -> Path:
         """As `export`, by the path's suffix."""
-        file = Path(path).expanduser()
-        content = self.export(file.suffix.lstrip(".").lower(), view, **options)
-        partial = file.with_name(f".{file.name}.part")  # a full disk must not cost the old file
-        try:
-            partial.write_bytes(content)
-            partial.replace(file)
-        except OSError as error:
-            if partial.exists():
-                partial.unlink()
-            raise ExplorerError(f"{file} could not be saved: {error.strerror}.") from error
-        return file
+        return saving.write(path, self.export(saving.suffix(path), view, **options))
 
     def to_json(self, words: bool = True) -> bytes:
         """The words are for other programs: this one derives them again."""
@@ -198,6 +197,7 @@ class Result:
             "format_version": FORMAT_VERSION,
             "provenance": self.provenance,
             "old_words": self.old_words,
+            "figure": self.saved_figure,
             "notes": self.notes,
             "values": self.values,
             "table": _columns(self.table),
@@ -211,13 +211,17 @@ class Result:
 
     @staticmethod
     def from_json(text: str | bytes, name: str = "This file") -> "Result":
-        with suppress(
-            SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError
-        ):
+        problem = ExplorerError(f"{name} is not a whole result saved by Crosslingual Explorer.")
+        try:
             result = Result.parse(text, name)
-            if snippets.is_call(result.provenance) and result.verdict and result.caption:
+        except ExplorerError:
+            raise
+        except Exception:  # damage can show as any error
+            raise problem from None
+        with suppress(Exception):
+            if snippets.is_call(result.provenance) and result._draws():
                 return result
-        raise ExplorerError(f"{name} is not a whole result saved by Crosslingual Explorer.")
+        raise problem
 
     @staticmethod
     def parse(text: str | bytes, name: str = "This file") -> "Result":
@@ -230,7 +234,7 @@ class Result:
         old_formats.upgrade(content)
         asked = request.named(content["provenance"]["function"])
         arrays, words = content.get("arrays"), content["old_words"]
-        return asked.beside("result", f"{asked.__name__}Result")(
+        return asked.result_class()(
             _frame(content["table"]),
             {name: _frame(table) for name, table in content["tables"].items()},
             dict(content["values"]),
@@ -238,11 +242,16 @@ class Result:
             cache.unpack(base64.b64decode(arrays, validate=True)) if arrays else {},
             content["provenance"],
             (str(words[0]), str(words[1])) if words else None,
+            content.get("figure"),
         )
 
-    def _view(self, view: str | None) -> str:
-        require_choice("view", view or self.views[0], self.views)
-        return view or self.views[0]
+    def _draws(self) -> bool:
+        """Damage is found when a file is opened, and not later by one of its views."""
+        figures = [self.figure(), *map(self.figure, self.views)]
+        return bool(self.verdict and self.python() and self.command()) and all(
+            each.scene() and each.drawing.spec(Room(760)) and each.table is not None
+            for each in figures
+        )
 
 
 def headline(x: ArrayLike, value: ArrayLike, control: ArrayLike) -> pd.DataFrame:
@@ -251,12 +260,6 @@ def headline(x: ArrayLike, value: ArrayLike, control: ArrayLike) -> pd.DataFrame
         np.asarray(x), np.asarray(value), np.asarray(control, dtype=float)
     )
     return pd.DataFrame(dict(zip(("x", "value", "control"), columns, strict=True)))
-
-
-def require_savable(path: Path) -> None:
-    require_choice("The file's suffix", path.suffix.lstrip(".").lower(), SUFFIXES)
-    if not path.expanduser().parent.is_dir():
-        raise ExplorerError(f"{path} cannot be saved: there is no folder {path.parent}.")
 
 
 @fields.checked

@@ -4,7 +4,7 @@ import itertools
 import json
 import shlex
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from explorer import fields
 from explorer.analyses.common import request
@@ -26,7 +26,13 @@ _UPLOAD_NOTE = (
 )
 
 
-def python(call: Call) -> str:
+class AskedFigure(NamedTuple):
+    view: str
+    keywords: dict[str, Any]
+    columns: int
+
+
+def python(call: Call, figure: AskedFigure | None = None) -> str:
     lines, numbers = ["import explorer", ""], itertools.count(1)
 
     def assign(name: str, call: Call) -> str:
@@ -55,28 +61,44 @@ def python(call: Call) -> str:
         return f"explorer.{call['function']}(\n{''.join(arguments)}{indent})"
 
     assign("result", call)
-    return _noted("\n".join([*lines, "print(result.verdict)", "print(result.table)"]))
+    shown = "result" if figure is None else "figure"
+    if figure:
+        given = [repr(figure.view), *(f"{name}={v!r}" for name, v in figure.keywords.items())]
+        lines.append(f"figure = result.figure({', '.join(given)})")
+        lines.append(f'figure.save("figure.pdf", columns={figure.columns})')
+    return _noted("\n".join([*lines, f"print({shown}.verdict)", f"print({shown}.table)"]))
 
 
-def command(call: Call) -> str:
+def command(call: Call, figure: AskedFigure | None = None) -> str:
     numbers = itertools.count(1)
 
-    def commands(call: Call, output: str) -> Iterator[str]:
+    def commands(call: Call, *ending: str) -> Iterator[str]:
         words = []
         for field, items, _ in _changed(call):
             for place, item in enumerate(items):
                 if Result in field.kinds:
                     text = f"{item['function']}-{next(numbers)}.json"
-                    yield from commands(item, text)
+                    yield from commands(item, f"--out={text}")
                 else:
                     text = _as_option(field, item, place, call["settings"])
                 words.append(flag(field) + f"={shlex.quote(text)}" * (bool not in field.kinds))
         if call["precision"] != "float32":
             words.append(f"--precision={shlex.quote(call['precision'])}")
         start = f"crosslingual-explorer {call['function'].replace('_', '-')}"
-        yield " \\\n  ".join([start, *words, f"--out={output}"])
+        yield " \\\n  ".join([start, *words, *ending])
 
-    return _noted(" &&\n".join(commands(call, "result.csv")))
+    ending = _figure_options(figure) if figure else ["--out=result.csv"]
+    return _noted(" &&\n".join(commands(call, *ending)))
+
+
+def _figure_options(figure: AskedFigure) -> list[str]:
+    each = (
+        f"--option={shlex.quote(f'{name}={item}')}"
+        for name, value in figure.keywords.items()
+        for item in (value if isinstance(value, list) else [value])
+    )
+    files = f"--columns={figure.columns} --out=figure.pdf --out=figure.csv"
+    return [f"--view={figure.view}", *each, files]
 
 
 def is_call(call: Call) -> bool:

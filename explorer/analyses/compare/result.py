@@ -3,13 +3,14 @@
 from typing import Any, ClassVar
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Verdict
 from explorer.analyses.compare import figures
 
 
 class CompareResult(Result):
-    VIEWS: ClassVar = {"runs": figures.compared}
+    VIEWS: ClassVar = {"runs": View("Runs compared", figures.compared)}
 
     runs: dict[str, dict[str, Any]]  # each one's verdict, passed and caption
     x_title: str

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Verdict
 from explorer.analyses.lessons import figures
@@ -9,7 +10,7 @@ from explorer.data import text as writing
 
 
 class HiddenStatesResult(Result):
-    VIEWS: ClassVar = {"states": figures.hidden_states}
+    VIEWS: ClassVar = {"states": View("Hidden states", figures.hidden_states)}
 
     model: str
     width: int
@@ -29,7 +30,7 @@ class HiddenStatesResult(Result):
 
 
 class CkaTrapsResult(Result):
-    VIEWS: ClassVar = {"traps": figures.traps}
+    VIEWS: ClassVar = {"traps": View("CKA under both protocols", figures.traps)}
 
     models: list[str]
     layer: int

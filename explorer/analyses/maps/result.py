@@ -5,9 +5,12 @@ from typing import ClassVar
 import pandas as pd
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Verdict
 from explorer.analyses.maps import figures
+from explorer.figures import controls
+from explorer.figures.controls import Control
 
 METHODS = {"procrustes": "Procrustes", "ridge": "ridge"}
 
@@ -15,7 +18,10 @@ METHODS = {"procrustes": "Procrustes", "ridge": "ridge"}
 class FitMapResult(Result):
     """`.arrays` has the matrices [layer, source channel, target channel] and the shifts."""
 
-    VIEWS: ClassVar = {"retrieval": figures.retrieval, "spaces": figures.spaces}
+    VIEWS: ClassVar = {
+        "retrieval": View("Retrieval by layer", figures.retrieval),
+        "spaces": View("Both spaces", figures.spaces),
+    }
     AXES = ("Target layer", "Held-out words retrieved", "chance")
 
     source: str
@@ -46,6 +52,18 @@ class FitMapResult(Result):
             f"At layer {self.best_layer}, the map finds the partner of {row['retrieval']:.1%} of "
             f"{self.held_out_pairs:,} held-out words."
         )
+
+    def judge_spaces(self, layer: int) -> Verdict:
+        row = self.table.loc[layer]
+        unmapped = "" if pd.isna(row["unmapped"]) else f"{row['unmapped']:.1%} without it and "
+        return Verdict(
+            f"At layer {layer}, retrieval is {row['retrieval']:.1%} with the map, against "
+            f"{unmapped}{row['chance']:.1%} by chance. The picture has two dimensions only.",
+            None,
+        )
+
+    def choice_of_layer(self) -> Control:
+        return controls.layers(self.table["layer"], self.best_layer)
 
     def describe(self) -> str:
         return (

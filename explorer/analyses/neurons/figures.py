@@ -1,12 +1,14 @@
 """Figures of probes and of the neurons that languages share."""
 
-import numpy as np
+from collections.abc import Callable
+from functools import partial
+
 import pandas as pd
 
 from explorer.analyses.common.result import Result
-from explorer.errors import ExplorerError, require_choice
 from explorer.figures import heatmaps, lines, style
-from explorer.figures.heatmaps import Colours
+from explorer.figures.drawing import Clicks, Drawing, Panel, Room, one
+from explorer.figures.heatmaps import Colours, Grid
 from explorer.figures.lines import Axes
 from explorer.figures.style import Spec, category, mark, quantity
 
@@ -15,23 +17,13 @@ CORRELATES = {
     "syntax": "Syntactic similarity",
     "pretraining": "Pre-training size",
 }
-
-
-def sides_of(found: Result) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The probes of the matrix's rows and of its columns, by language, each with its label.
-
-    A weak probe's label has a dagger.
-    """
-    probes = found.tables["probes"].set_index("language")
-    probes["label"] = probes["name"] + np.where(probes["weak"], " †", "")
-    sides = [rows for _, rows in probes.groupby("category", sort=False)]
-    return sides[0], sides[-1]
+_QUANTILES = {"q05": "5%", "q25": "25%", "median": "Median", "q75": "75%", "q95": "95%"}
+_BY_ENCODER = {"category": "Category", "encoder": "Encoder"}
 
 
 def _order(found: Result, order: str) -> tuple[list[str], list[str]]:
     """The rows' and the columns' labels. They come by family and genus."""
-    require_choice("order", order, ("family", "clustering"))
-    rows, columns = (list(side["label"]) for side in sides_of(found))
+    rows, columns = (list(side["label"]) for side in found.sides)
     if order == "clustering" and len(rows) > 2 and len(found.values["categories"]) == 1:
         from scipy.cluster import hierarchy
 
@@ -54,37 +46,44 @@ def _references(found: Result) -> list[str]:
     return [", ".join(known).capitalize() + ".", f"Orange square: significant{null}.{weak}"]
 
 
-def overlap(found: Result, width: int, order: str = "family", clickable: bool = False) -> Spec:
-    table, (first, second), categories = found.table, sides_of(found), found.values["categories"]
+def _families(found: Result, order: str) -> dict[str, str]:
+    """Indo-European is most of the atlas, so its genera are named in its place."""
+    rows = found.sides[0]
+    names = rows["family"].where(rows["family"] != "Indo-European", rows["genus"]).fillna("")
+    return dict(zip(rows["label"], names, strict=True)) if order == "family" else {}
+
+
+def overlap(found: Result, k: int, order: str) -> Drawing:
+    table, (first, second), categories = found.table, found.sides, found.values["categories"]
     crossed = len(categories) > 1
     pairs = table[["shared", "p_holm"]].assign(
         row=table["language_a"].map(first["label"]),
         column=table["language_b"].map(second["label"]),
+        row_code=table["language_a"],
+        column_code=table["language_b"],
         value=table["percent"],
         marked=table["significant"],
     )
     rows, columns = _order(found, order)
-    colours = Colours("Neurons shared (%)", 0, max(10.0, found.values["largest"]), ".0f")
-    spec = heatmaps.chart(
-        pairs if crossed else heatmaps.mirrored(pairs),
-        columns,
-        rows,
-        colours,
-        width,
-        x_title=categories[-1] if crossed else None,
-        y_title=categories[0] if crossed else None,
-        hover=["shared", "p_holm"],
-        clickable=clickable,
+    titles = categories[::-1] if crossed else ["Second", "First"]
+    grid = Grid(
+        columns, rows, titles[0], titles[1], crossed, not crossed, None, _families(found, order)
     )
-    return spec | {"title": {"text": found.values["title"], "subtitle": _references(found)}}
+    colours = Colours("Neurons shared (%)", 0, max(10.0, found.values["largest"]), ".0f")
+    details = {"shared": "Neurons shared", "p_holm": "p (Holm)"}
+    neurons = found.tables["ranks"]["neuron"].to_numpy().reshape(-1, k).tolist()
+    members = (
+        dict(zip(first["label"], neurons, strict=False)),
+        dict(zip(second["label"], neurons[-len(second) :], strict=True)),
+    )
+    hint = "Click a cell for the neurons that its pair has in common."
+    clicks = Clicks({"pair": ["row_code", "column_code"]}, hint, False, members, "neuron")
+    panel = heatmaps.panel(pairs, grid, colours, details=details)
+    return Drawing([panel], f"{found.values['title']}, top {k}", _references(found), clicks)
 
 
-def transfer(found: Result, width: int, order: str = "family") -> Spec:
-    table, labels = found.tables["transfer"], sides_of(found)[0]["label"]
-    if table.empty:
-        raise ExplorerError(
-            "Transfer is measured for one category's 50 neurons: set k to 50, against no other."
-        )
+def transfer(found: Result, order: str) -> Drawing:
+    table, labels = found.tables["transfer"], found.sides[0]["label"]
     cells = pd.DataFrame(
         {
             "row": table["probe"].map(labels),
@@ -93,181 +92,155 @@ def transfer(found: Result, width: int, order: str = "family") -> Spec:
             "marked": table["above_random"],
         }
     )
-    random = cells.assign(
-        column="Random neurons", value=table["random"], marked=False
-    ).drop_duplicates("row")
+    random = cells.assign(column="Random neurons", value=table["random"], marked=False)
     names = [name for name in _order(found, order)[0] if name in set(cells["row"])]
-    spec = heatmaps.chart(
-        pd.concat([random, cells], ignore_index=True),
-        ["Random neurons", *names],
-        names,
-        Colours("Test NMI (below 0 drawn as 0)", 0, max(0.1, float(cells["value"].max()))),
-        width,
-        x_title="Whose neurons",
-        y_title="Whose probe and words",
+    panel = heatmaps.panel(
+        pd.concat([random.drop_duplicates("row"), cells], ignore_index=True),
+        Grid(["Random neurons", *names], names, "Whose neurons", "Whose probe and words"),
+        Colours("Test NMI", 0, max(0.1, float(cells["value"].max()))),
     )
-    key = "Orange square: above 0, and above 95% of random sets."
-    return spec | {"title": {"text": found.values["title"], "subtitle": key}}
+    key = ["Orange square: above 0, and above 95% of random sets.", "Below 0 is coloured as 0."]
+    key += ["Blank: not measured."] * (len(cells) < len(names) ** 2)
+    return one(panel, key, found.values["title"])
 
 
-def probe(found: Result, width: int, measure: str = "nmi") -> Spec:
-    require_choice("measure", measure, ("nmi", "accuracy"))
-    series = {
-        measure: "chosen neurons",
-        f"random_{measure}": "random neurons",
-        f"control_{measure}": "shuffled labels",
-    }
-    accuracy = measure == "accuracy"
-    return lines.chart(
-        lines.long(found.table, "k", series),
-        Axes(
-            "Test accuracy" if accuracy else "Test NMI",
-            "Neurons used (k)",
-            ".0%" if accuracy else "~f",
-        ),
-        width,
-        controls=["random neurons", "shuffled labels"],
-        baselines=lines.level(found.values["majority"] if accuracy else 0),
-        key=["Dashed: always the commonest value." if accuracy else "Dashed: no information."],
-    )
+def probe(found: Result, measure: str) -> Drawing:
+    names = {"": "chosen neurons", "random_": "random neurons", "control_": "shuffled labels"}
+    curves = lines.long(found.table, "k", {of + measure: name for of, name in names.items()})
+    axes, level, key = Axes("Test NMI", "Neurons used (k)"), lines.level(0), "no information"
+    if measure == "accuracy":
+        axes, key = Axes("Test accuracy", axes.x_title, ".0%"), "always the commonest value"
+        level = lines.level(found.values["majority"], key)
+    panel = lines.panel(curves, axes, controls=list(names.values())[1:], baselines=level)
+    return one(panel, [f"Level line: {key}."])
 
 
-def _boxes(rows: pd.DataFrame, place: Spec, title: str) -> list[Spec]:
+def _ranged(
+    rows: pd.DataFrame, headings: dict[str, str], pitch: int, layers: Callable[[Spec], list[Spec]]
+) -> Panel:
+    """A row of marks for each of the table's. `layers` gets their tooltip."""
+    rows = rows[list(headings)]
+
+    def draw(room: Room) -> Spec:
+        width = room.width - style.widest(rows.iloc[:, 0]) - 40
+        drawn = layers({"tooltip": style.tooltip(rows, headings)})
+        return style.layered(drawn, width, min(pitch * len(rows) + 10, room.height - 90))
+
+    return Panel(draw, lambda: rows.rename(columns=headings))
+
+
+def _boxes(rows: pd.DataFrame, place: Spec, title: str, tips: Spec) -> list[Spec]:
     """From quantiles: whiskers at 5% and 95%, a box for the middle half, and the median."""
 
     def span(low: str, high: str) -> Spec:
         return place | {"x": quantity(low, title, axis={"tickCount": 6}), "x2": {"field": high}}
 
-    median = {key: value for key, value in place.items() if key != "color"} | {
-        "x": quantity("median", title)
-    }
+    median = {key: value for key, value in place.items() if key != "color"}
+    diamond: Spec = {"shape": "diamond", "fill": "white", "stroke": "black", "strokeWidth": 1}
     return [
         mark("rule", rows, span("q05", "q95")),
-        mark("bar", rows, span("q25", "q75") | {"tooltip": style.tooltip(rows, *rows)}),
+        mark("bar", rows, span("q25", "q75") | tips),
         mark(
-            "point",
-            rows,
-            median,
-            shape="diamond",
-            fill="white",
-            stroke="black",
-            strokeWidth=1,
-            size=40,
-            opacity=1,
+            "point", rows, median | {"x": quantity("median", title)}, size=40, opacity=1, **diamond
         ),
     ]
 
 
-def neuron_values(found: Result, width: int) -> Spec:
-    rows = found.table
-    place = {
-        "y": category("value", found.values["category"], sort=None),
-        "color": {"value": style.BLUE},
-    }
-    layers = _boxes(rows, place, f"Activation of neuron {found.values['neuron']}")
-    heading = {
-        "text": found.values["title"],
-        "subtitle": "Median, middle half and middle 90% of the words.",
-    }
-    return style.panel(layers, width - 110, 30 * len(rows) + 10, heading)
+def neuron_values(found: Result) -> Drawing:
+    rows, name = found.table, found.values["category"]
+    place = {"y": category("value", name, sort=None), "color": {"value": style.BLUE}}
+    title = f"Activation of neuron {found.values['neuron']}"
+    headings = {"value": name, "words": "Words"} | _QUANTILES
+    panel = _ranged(rows, headings, 30, partial(_boxes, rows, place, title))
+    return one(panel, ["Median, middle half and middle 90% of the words."], found.values["title"])
 
 
 def _by_encoder(rows: pd.DataFrame) -> tuple[Spec, Spec]:
     """Categories down the side, an encoder a colour; and a shape to go with the colour."""
     encoders = list(rows["encoder"].unique())
-    legend = {"orient": "bottom"}
-    place = {
-        "y": category(
-            "category", sort=None, axis={"ticks": False, "grid": True, "tickBand": "extent"}
-        ),
-        "yOffset": category("encoder", scale={"domain": encoders}),
-        "color": category(
-            "encoder", scale={"domain": encoders, "range": list(style.COLOURS[:3])}, legend=legend
-        ),
-    }
-    return place, category(
-        "encoder", scale={"domain": encoders, "range": list(style.SHAPES[:3])}, legend=legend
-    )
-
-
-def distributions(found: Result, width: int) -> Spec:
-    rows = found.tables["distributions"]
-    title = "Neurons shared by a pair (%)"
-    place = _by_encoder(rows)[0]
-    chance = mark(
-        "tick",
-        rows,
-        {key: place[key] for key in ("y", "yOffset")} | {"x": quantity("chance", title)},
-        color=style.GREY,
-        thickness=2,
-        size=13,
-        opacity=1,
-    )
-    heading = {
-        "text": "",
-        "subtitle": ["Median, middle half and middle 90% of pairs.", "Grey tick: chance."],
-    }
-    return style.panel([*_boxes(rows, place, title), chance], width - 110, 13 * len(rows), heading)
-
-
-def _dumbbells(
-    rows: pd.DataFrame, filled: str, hollow: str, title: str, key: str, width: int, number: str
-) -> Spec:
-    place, shape = _by_encoder(rows)
-    look = {"axis": {"format": number, "tickCount": 5}, "scale": {"padding": 8, "nice": False}}
-    start, end = (quantity(column, title, **look) for column in (hollow, filled))
-    point = place | {"shape": shape, "tooltip": style.tooltip(rows, *rows)}
-    layers = [
-        mark("rule", rows, place | {"x": start, "x2": {"field": filled}}),
-        mark(
-            "point",
-            rows,
-            point | {"x": start},
-            fillOpacity=0,
-            filled=True,
-            size=50,
-            opacity=1,
-            strokeWidth=1.5,
-        ),
-        mark("point", rows, point | {"x": end}, filled=True, size=70, opacity=1),
-    ]
-    layers[1]["encoding"]["stroke"] = place["color"] | {"legend": None}
-    return style.panel(layers, width - 110, 13 * len(rows), {"text": "", "subtitle": key})
-
-
-def genus(found: Result, width: int) -> Spec:
-    key = "Filled: within a genus. Hollow: across genera."
-    return _dumbbells(
-        found.tables["genus"], "within", "outside", "Mean share of neurons (%)", key, width, "~f"
-    )
-
-
-def table_one(found: Result, width: int) -> Spec:
-    title, key = "Pairs significant under the paper's null", "Filled: ours. Hollow: the paper's."
-    return _dumbbells(found.table, "significant", "paper", title, key, width, ".0%")
-
-
-def correlations(found: Result, width: int) -> Spec:
-    table = found.tables["correlations"]
-    across = 3 if width > 1.5 * style.NARROW else 1
-    colours = Colours("Spearman's ρ with the overlap", -1, 1, diverging=True)
-    columns, names = list(table["encoder"].unique()), list(table["category"].unique())
-    panels = []
-    for correlate, title in CORRELATES.items():
-        rows = table[table["correlate"] == correlate]
-        cells = rows[["n", "p"]].assign(
-            column=rows["encoder"], row=rows["category"], value=rows["rho"]
+    colour, shape = (
+        category(
+            "encoder", scale={"domain": encoders, "range": list(looks[:3])}, legend={"columns": 3}
         )
-        panels.append(
-            heatmaps.chart(
-                cells,
-                columns,
-                names,
+        for looks in (style.COLOURS, style.SHAPES)
+    )
+    axis = {"ticks": False, "grid": True, "tickBand": "extent"}
+    place = {"y": category("category", sort=None, axis=axis), "color": colour}
+    return place | {"yOffset": category("encoder", scale={"domain": encoders})}, shape
+
+
+def distributions(found: Result) -> Drawing:
+    rows, title = found.tables["distributions"], "Neurons shared by a pair (%)"
+
+    def layers(tips: Spec) -> list[Spec]:
+        place = _by_encoder(rows)[0]
+        at = {key: place[key] for key in ("y", "yOffset")} | {"x": quantity("chance", title)}
+        chance = mark("tick", rows, at, color=style.GREY, thickness=2, size=13, opacity=1)
+        return [*_boxes(rows, place, title, tips), chance]
+
+    key = ["Median, middle half and middle 90% of pairs.", "Grey tick: chance."]
+    return one(_ranged(rows, _BY_ENCODER | _QUANTILES | {"chance": "Chance"}, 13, layers), key)
+
+
+def _dumbbells(rows: pd.DataFrame, ends: dict[str, str], title: str, number: str) -> Drawing:
+    """`ends` has the filled and then the hollow mark's column, with their headings."""
+    filled, hollow = ends
+
+    def layers(tips: Spec) -> list[Spec]:
+        place, shape = _by_encoder(rows)
+        look: Spec = {"axis": {"format": number, "tickCount": 5}}
+        look["scale"] = {"padding": 8, "nice": False}
+        start, end = ({"x": quantity(column, title, **look)} for column in (hollow, filled))
+        point, outline = (
+            place | {"shape": shape} | tips,
+            {"stroke": place["color"] | {"legend": None}},
+        )
+        solid: Spec = {"filled": True, "opacity": 1}
+        return [
+            mark("rule", rows, place | start | {"x2": {"field": filled}}),
+            mark(
+                "point",
+                rows,
+                point | start | outline,
+                fillOpacity=0,
+                size=50,
+                strokeWidth=1.5,
+                **solid,
+            ),
+            mark("point", rows, point | end, size=70, **solid),
+        ]
+
+    key = [f"Filled: {ends[filled].lower()}.", f"Hollow: {ends[hollow].lower()}."]
+    return one(_ranged(rows, _BY_ENCODER | ends, 13, layers), key)
+
+
+def genus(found: Result) -> Drawing:
+    ends = {"within": "Within a genus", "outside": "Across genera"}
+    return _dumbbells(found.tables["genus"], ends, "Mean share of neurons (%)", "~f")
+
+
+def table_one(found: Result) -> Drawing:
+    ends = {"significant": "Ours", "paper": "The paper's"}
+    return _dumbbells(found.table, ends, "Pairs significant under the paper's null", ".0%")
+
+
+def correlations(found: Result) -> Drawing:
+    table, colours = found.tables["correlations"], Colours("Spearman's ρ", -1, 1, diverging=True)
+    cells = table[["n", "p"]].assign(
+        column=table["encoder"], row=table["category"], value=table["rho"]
+    )
+    columns, rows = (list(cells[axis].unique()) for axis in ("column", "row"))
+    grid = Grid(columns, rows, "Encoder", "Category", titled=False, row_height=20)
+    return Drawing(
+        [
+            heatmaps.panel(
+                cells[table["correlate"] == name],
+                grid,
                 colours,
-                width / across - 20,
                 title=title,
-                hover=["n", "p"],
-                row_height=20,
+                hover={"n": "n", "p": "p"},
             )
-        )
-    return style.arranged(panels, across)
+            for name, title in CORRELATES.items()
+        ],
+        key=["Each one's correlation with the overlap."],
+    )

@@ -1,5 +1,9 @@
 """A matrix of shared neurons as a result's tables."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +15,8 @@ from explorer.data import languages
 from explorer.errors import ExplorerError
 from explorer.models import catalogue
 
+_NAMING = ("language", "category", "neurons")  # all that is needed of another category's probe
+
 
 def of(
     request: Overlap,
@@ -18,10 +24,11 @@ def of(
     study: Study,
     rows: list[str] | None,
     background: list[list[int]],
+    remarks: Sequence[str] = (),
 ) -> OverlapResult:
     """`categories` has that of the rows, and that of the columns if it is another."""
     k, crossed = request.k, len(categories) > 1
-    sides, notes = [], []
+    sides, notes = [], list(remarks)
     for category in categories:
         every = study.of(category)
         kept = {row: every[row] for row in (every if rows is None else rows) if row in every}
@@ -57,9 +64,32 @@ def of(
         protocol=request.protocol,
         word_cap=study.word_cap,
         seed=study.seed,
+        source={
+            "study": vars(replace(study, entries=_needed(study, sides))),
+            "rows": rows,
+            "background": null or [],
+        },
         # A control is drawn in the colours of the matrix that it is the control for.
         largest=max(map(float, [*table["percent"], *overlap.percents(sides[0], k, study.width)])),
     )
+
+
+@lru_cache(maxsize=4)  # a figure's states come one k after the other
+def with_k(found: OverlapResult, k: int) -> OverlapResult:
+    """What the same call gives with another k."""
+    settings, source = {**found.settings, "k": k}, found.source
+    study = Study(**source["study"])
+    other = of(Overlap(**settings), found.categories, study, source["rows"], source["background"])
+    return replace(other, notes=found.notes, provenance=found.provenance | {"settings": settings})
+
+
+def _needed(study: Study, sides: list[dict[str, Entry]]) -> list[Entry]:
+    shown = {id(entry) for side in sides for entry in side.values()}
+    return [
+        entry if id(entry) in shown else {name: entry[name] for name in _NAMING}
+        for entry in study.entries
+        if any(entry["language"] in side for side in sides)
+    ]
 
 
 def _ranks(entries: dict[str, Entry], k: int) -> pd.DataFrame:

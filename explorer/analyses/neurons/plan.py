@@ -88,22 +88,21 @@ def overlap(request: Overlap) -> Plan:
         # With atlas rows, only the new rows are probed. Without, a second category is the baseline.
         floor = "Number" if category == unimorph.POS else unimorph.POS
         wanted = compared if known else list(dict.fromkeys([*compared, floor]))
-        live = probed(wanted, transfer=not known)
-        for row in rows[len(pinned) :]:
-            if not any(row in live.of(name) for name in compared):
-                raise probes.too_little(sources[row].name, category)
+        live = probed(wanted, transfer=True, donors=known.entries if known else ())
+        lacking = [
+            row for row in rows[len(pinned) :] if not any(row in live.of(c) for c in compared)
+        ]
+        notes += [str(probes.too_little(sources[row].name, category)) for row in lacking]
+        rows_added = [row for row in rows[len(pinned) :] if row not in lacking]
         background = sharing.background(known or live, compared)
         if request.protocol == "default" and not known:
             others = [name for name in unimorph.CATEGORIES if name not in wanted]
             background += sharing.background(probed(others, second=None), compared)
             if len(background) < _FEWEST_IN_BACKGROUND:
                 background += sharing.background(probed(compared, second="control"), compared)
-        chosen = None if codes is None else [*codes, *rows[len(pinned) :]]
-        result = matrix.of(
-            request, compared, known.joined(live) if known else live, chosen, background
-        )
-        result.notes += notes
-        return result
+        chosen = None if codes is None else [*codes, *rows_added]
+        every = known.joined(live) if known else live
+        return matrix.of(request, compared, every, chosen, background, notes)
 
     return Plan(compute, [files], {row: source.describe() for row, source in sources.items()})
 

@@ -1,16 +1,19 @@
 """What the analyses of neurons return, and their words."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from explorer.analyses.common import stats, verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Check, Verdict
 from explorer.analyses.neurons import figures
-from explorer.analyses.neurons.figures import CORRELATES, sides_of
+from explorer.analyses.neurons.figures import CORRELATES
+from explorer.figures.controls import Control
+from explorer.lazy import lazy
 
 _METHOD = (
     "A latent-variable probe is trained on a split by lemma, and neurons are chosen greedily on "
@@ -28,7 +31,7 @@ _REFERENCES = {
 
 
 class ProbeResult(Result):
-    VIEWS: ClassVar = {"curve": figures.probe}
+    VIEWS: ClassVar = {"curve": View("The probe by the number of neurons", figures.probe)}
     AXES = ("Neurons used (k)", "Test NMI", "random neurons")
 
     model: str
@@ -43,6 +46,9 @@ class ProbeResult(Result):
     weak: bool
     random_sets: list[float]  # the NMI of each
     headline: pd.DataFrame
+
+    def choice_of_measure(self) -> Control:
+        return Control("Measure", {"nmi": "NMI", "accuracy": "accuracy"}, "nmi", subject="{}")
 
     def judge(self) -> Verdict:
         last = self.table.iloc[-1]
@@ -69,7 +75,7 @@ class ProbeResult(Result):
 
 
 class NeuronValuesResult(Result):
-    VIEWS: ClassVar = {"classes": figures.neuron_values}
+    VIEWS: ClassVar = {"classes": View("One neuron's values", figures.neuron_values)}
 
     model: str
     layer: int
@@ -94,8 +100,16 @@ class NeuronValuesResult(Result):
         )
 
 
+def _no_transfer(found: Result) -> str | None:
+    lack = "Transfer is measured for one category's 50 neurons: set k to 50, against no other."
+    return lack if found.transfer.empty else None
+
+
 class OverlapResult(Result):
-    VIEWS: ClassVar = {"matrix": figures.overlap, "transfer": figures.transfer}
+    VIEWS: ClassVar = {
+        "matrix": View("Shared neurons", figures.overlap),
+        "transfer": View("Probes on other languages' neurons", figures.transfer, _no_transfer),
+    }
 
     title: str
     categories: list[str]
@@ -109,6 +123,30 @@ class OverlapResult(Result):
     probes: pd.DataFrame
     ranks: pd.DataFrame
     transfer: pd.DataFrame
+    source: dict[str, Any]  # what matrix.of needs for another k. Format 1 has none
+
+    @lazy
+    def sides(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The probes of the rows and of the columns, by language. A weak one's label has a †."""
+        probes = self.probes.set_index("language")
+        probes["label"] = probes["name"] + np.where(probes["weak"], " †", "")
+        sides = [rows for _, rows in probes.groupby("category", sort=False)]
+        return sides[0], sides[-1]
+
+    def choice_of_k(self) -> Control:
+        own = self.settings["k"]
+        every = range(1, self.source["study"]["k"] + 1) if "source" in self.values else [own]
+        return Control("Neurons (k)", {k: str(k) for k in every}, own, "slider")
+
+    def choice_of_order(self) -> Control:
+        orders = {"family": "Family and genus", "clustering": "Clustering"}
+        return Control("Order", orders, "family")
+
+    def in_state(self, options: Mapping[str, Any]) -> Result:
+        from explorer.analyses.neurons import matrix
+
+        k = options.get("k", self.settings["k"])
+        return self if k == self.settings["k"] else matrix.with_k(self, k)
 
     def judge(self) -> Verdict:
         table, values = self.table, self.values
@@ -124,7 +162,7 @@ class OverlapResult(Result):
         )
         text += f" That control is {null}." * (len(table) > 1)
         text += " Unrelated categories can beat that too." * (values["protocol"] == "paper")
-        marked, (rows, columns) = table[table["significant"]], sides_of(self)
+        marked, (rows, columns) = table[table["significant"]], self.sides
         weak = (
             rows["weak"][marked["language_a"]].to_numpy()
             | columns["weak"][marked["language_b"]].to_numpy()
@@ -136,7 +174,7 @@ class OverlapResult(Result):
     def judge_transfer(self) -> Verdict:
         foreign = self.tables["transfer"].query("probe != neurons")
         if foreign.empty:
-            return Verdict("Transfer is not measured here.", None)
+            return Verdict("No other language's neurons were tried.", None)
         cases = [[Check("95% of random sets", bool(above))] for above in foreign["above_random"]]
         return verdicts.tally("Transfer", cases, "pairs").after(
             f"Another language's neurons give a median NMI of {foreign['nmi'].median():z.2f}, "
@@ -160,10 +198,10 @@ class OverlapResult(Result):
 
 class AtlasSummaryResult(Result):
     VIEWS: ClassVar = {
-        "table_1": figures.table_one,
-        "distributions": figures.distributions,
-        "genus": figures.genus,
-        "correlations": figures.correlations,
+        "table_1": View("Significant pairs", figures.table_one),
+        "distributions": View("Overlap by category", figures.distributions),
+        "genus": View("Overlap within a genus", figures.genus),
+        "correlations": View("Correlations of the overlap", figures.correlations),
     }
 
     treebanks: int

@@ -34,10 +34,11 @@ def run(
     seed: int,
     second: Second = "other split",
     transfer: bool = False,
+    donors: Sequence[Entry] = (),
 ) -> Study:
     """Each probe gets a `second` one: on another split, on shuffled labels ("control"), or none.
 
-    With `transfer`, each probe is also tried on the other treebanks' neurons.
+    With `transfer`, each probe is also tried on the other treebanks' neurons, and on `donors`'.
     """
     described = {name: treebank.describe() for name, treebank in sources.items()}
     keys = {
@@ -55,8 +56,9 @@ def run(
         entries += [{"language": name, **entry} for entry in cache.from_array(result["entries"])]
 
     if transfer:
+        every = [*entries, *donors]
         neurons = {
-            category: {e["language"]: e["neurons"] for e in entries if e["category"] == category}
+            category: {e["language"]: e["neurons"] for e in every if e["category"] == category}
             for category in categories
         }
         todo = [

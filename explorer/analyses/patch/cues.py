@@ -71,8 +71,11 @@ def find(
 
     own = [span for span in words if lacking(span)]
     framed = _share_a_frame(len(pieces), len(words), sum(map(lacking, pieces)), len(own))
-    if not named and source_word is not None and lacking(_span_of(source, source_word)):
-        named = [source[slice(*_span_of(source, source_word))]]
+    if not named and source_word is not None:
+        at = [(a, b) for a, b in words if read and a < read[1] and read[0] < b]
+        if writing.token_number(source, source_word) is None:
+            at = [_span_of(source, source_word)]
+        named = [source[slice(*span)] for span in at if lacking(span)]
     if named:
         places = [span for word in named for span in _every_span_of(source, word)]
         parts = {(max(a, c), min(b, d)) for a, b in places for c, d in words if a < d and c < b}

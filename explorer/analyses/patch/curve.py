@@ -67,12 +67,7 @@ def _conditions(request: Patch, run: Run, states: dict[str, Tensor]) -> dict[str
     if request.permuted:
         states["permuted"] = controls.permuted_coordinates(own, request.permuted, request.seed)
     if contrast := writing.normalise_prompt(request.contrast or ""):
-        word = None if first.word is None else writing.counterpart(first.text, first.word, contrast)
-        if word is None and first.word is not None:
-            raise ExplorerError(
-                f"The contrast prompt has no word in the place of “{first.word}”. Make it the "
-                "source prompt with another concept."
-            )
+        word = None if first.word is None else _counterpart(run, contrast)
         other = prompts.prompt(route.source, contrast, word, "contrast")
         run.notes += prompts.remarks(route.source, other, "contrast")
         states["contrast"] = route.read([routes.place(other)])
@@ -80,6 +75,29 @@ def _conditions(request: Patch, run: Run, states: dict[str, Tensor]) -> dict[str
     if route.map and route.source.network.width == route.target.network.width:
         carried["unmapped"] = replace(route, map=None).carry(states["patched"])
     return carried
+
+
+def _counterpart(run: Run, contrast: str) -> str:
+    """Where to read the contrast prompt: at the word, or the token, in the source word's place."""
+    given, read = run.setup.sources[0], run.sources[0]
+    if writing.token_number(read.text, given.word) is None:
+        word = writing.counterpart(given.text, given.word or 0, contrast)
+    else:
+        ids, own = (
+            prompts.prompt(run.route.source, contrast, None, "contrast").tokens.ids,
+            read.tokens.ids,
+        )
+        at, back = read.position, read.position - len(own)
+        same_start = ids[:at] == own[:at] and (len(ids) == len(own) or own[at] in ids[at : at + 1])
+        word = (
+            f"token:{at}" if same_start else f"token:{back}" if ids[back:] == own[back:] else None
+        )
+    if word is None:
+        raise ExplorerError(
+            f"The contrast prompt has no word in the place of “{given.word}”. Make it the source "
+            "prompt with another concept."
+        )
+    return word
 
 
 def _table(run: Run, logprobs: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -102,18 +120,24 @@ def _table(run: Run, logprobs: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def _tokens(run: Run) -> pd.DataFrame:
-    source, target, asked = run.route.source, run.route.target, run.question.prompt
-    texts = [
-        *(("source", own.text, source, own.tokens.ids, own.position) for own in run.sources),
-        ("target", asked.text, target, asked.tokens.ids, asked.position),
-        *(("answer", answer, target, ids, None) for answer, ids in run.question.answers.items()),
+    source, target = run.route.source.tokenizer, run.route.target.tokenizer
+    read = [
+        *(("source", source, own) for own in run.sources),
+        ("target", target, run.question.prompt),
     ]
     rows = [
-        (role, text, model.tokenizer.show(token), token, place == marked)
-        for role, text, model, ids, marked in texts
-        for place, token in enumerate(ids)
+        (role, own.text, tokenizer.show(token), token, place == own.position, word)
+        for role, tokenizer, own in read
+        for place, (token, word) in enumerate(
+            zip(own.tokens.ids, prompts.token_names(own), strict=True)
+        )
     ]
-    return pd.DataFrame(rows, columns=["role", "text", "token", "id", "patched"])
+    rows += [
+        ("answer", answer, target.show(token), token, False, "")
+        for answer, ids in run.question.answers.items()
+        for token in ids
+    ]
+    return pd.DataFrame(rows, columns=["role", "text", "token", "id", "patched", "word"])
 
 
 def _next_tokens(run: Run, curve: Answered) -> pd.DataFrame:

@@ -54,7 +54,8 @@ class OnePatch(PatchOptions[R]):
     """The source should favour the first."""
     _: KW_ONLY
     source_word: Word | Sequence[Word] | None = None
-    """Where to read, for all source prompts or for each. word#2 is a word's second occurrence."""
+    """Where to read, for all source prompts or for each. word#2 is a word's second occurrence, and
+    token:3 the model's token of that number."""
     target_word: Word | None = None
     """Where to patch. By default, as for reading, the blank or else the last token."""
     cue: Word | Sequence[Word] | None = None
@@ -105,7 +106,7 @@ class Heads(OnePatch["result.HeadsResult"]):
 
 
 class PatchMany(PatchOptions["result.PatchManyResult"]):
-    """Patch each row of a table, and give the mean and spread of the effect by layer."""
+    """Patch each row of a table, and give the mean effect by layer, with its interval."""
 
     source_model: Name
     """A hub name or a folder."""

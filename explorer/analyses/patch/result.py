@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from explorer.analyses.common import stats, verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Check, Verdict
 from explorer.analyses.patch import figures
 from explorer.analyses.patch.figures import CONTROL_NAMES
 from explorer.data import text as writing
+from explorer.figures import controls
+from explorer.figures.controls import Control
 
 SITE_NAMES = {"residual": "residual stream", "attention": "attention output", "mlp": "MLP output"}
 OUTCOMES = {True: "yes", False: "no", None: "no verdict"}
@@ -25,6 +28,7 @@ class _OnePatch(Result):
     target: str
     answers: list[str]
     through: str | None  # the map
+    causal_target: bool
     control: str  # the main control's condition: "random" where there was no text for it
     draws: int
     cue: list[str] | None  # None if no words stand out, or the control is unrelated states
@@ -91,10 +95,10 @@ class _OnePatch(Result):
 
 class PatchResult(_OnePatch):
     VIEWS: ClassVar = {
-        "shares": figures.shares,
-        "effect": figures.effect,
-        "bars": figures.bars,
-        "next_tokens": figures.next_tokens,
+        "shares": View("The answers' shares by layer", figures.shares),
+        "effect": View("The effect by layer", figures.effect),
+        "bars": View("Before and after the patch", figures.bars),
+        "next_tokens": View("The likeliest next tokens", figures.next_tokens),
     }
     AXES = ("Patched layer", "Effect (nats)", "the controls' 95th percentile")
 
@@ -120,6 +124,21 @@ class PatchResult(_OnePatch):
     def judge(self) -> Verdict:
         return self._against_controls(*_curve(self.table, self.answers[0]))
 
+    def judge_bars(self, layer: int) -> Verdict:
+        rows = self.table[
+            (self.table["layer"] == layer) & (self.table["answer"] == self.answers[0])
+        ]
+        before, after = (rows[rows["condition"] == c].iloc[0] for c in ("baseline", "patched"))
+        return Verdict(
+            f"Patched at layer {layer}, the share of “{self.answers[0]}” goes from "
+            f"{before['share']:.1%} to {after['share']:.1%}, and its log-probability changes by "
+            f"{after['logprob'] - before['logprob']:+z.2f}. One layer has no test of its own.",
+            None,
+        )
+
+    def choice_of_layer(self) -> Control:
+        return controls.layers(self.table["layer"].unique(), self.best_layer, "Patched layer")
+
     def describe(self) -> str:
         return self._caption("Activation patching, one layer at a time.")
 
@@ -128,7 +147,7 @@ class PatchResult(_OnePatch):
 
 
 class PatchGridResult(_OnePatch):
-    VIEWS: ClassVar = {"grid": figures.grid}
+    VIEWS: ClassVar = {"grid": View("A map of the patch's effects", figures.grid)}
 
     axes: dict[str, str]
 
@@ -144,7 +163,7 @@ class PatchGridResult(_OnePatch):
 
 
 class HeadsResult(_OnePatch):
-    VIEWS: ClassVar = {"heads": figures.grid}
+    VIEWS: ClassVar = {"heads": View("The heads' contributions", figures.grid)}
 
     axes: dict[str, str]
 
@@ -164,7 +183,7 @@ class HeadsResult(_OnePatch):
 
 
 class ContinuationResult(_OnePatch):
-    VIEWS: ClassVar = {"texts": figures.texts}
+    VIEWS: ClassVar = {"texts": View("Continuations", figures.texts)}
 
     def judge(self) -> Verdict:
         baseline, patched, *others = self.table["text"]
@@ -184,7 +203,7 @@ class ContinuationResult(_OnePatch):
 
 
 class PatchManyResult(Result):
-    VIEWS: ClassVar = {"mean": figures.many}
+    VIEWS: ClassVar = {"mean": View("The mean effect by layer", figures.many)}
     AXES = ("Patched layer", "Mean effect (nats)", "the controls' mean")
 
     prompts: pd.DataFrame
@@ -209,7 +228,7 @@ class PatchManyResult(Result):
 
     def describe(self) -> str:
         return (
-            f"Mean and standard deviation over the {len(self.prompts)} prompts of "
+            f"Mean, with its 95% t interval, over the {len(self.prompts)} prompts of "
             f"{self.provenance['data']['prompts']}. The first of them: {self.first_caption}"
         )
 

@@ -17,6 +17,7 @@ from explorer.engine import prompts, routes
 from explorer.engine.prompts import Prompt
 from explorer.engine.routes import Route
 from explorer.models import device, store
+from explorer.models.tokenizer import NO_SPAN
 from explorer.runtime import turns
 
 
@@ -70,6 +71,7 @@ class Run:
             "target": self.route.target.label,
             "answers": list(self.question.answers),
             "through": setup.map and setup.map.description,
+            "causal_target": self.route.target.network.causal,
             "control": setup.control,
             "draws": setup.draws,
             "cue": [word for cue in self.cues for word in cue.as_phrases().words]
@@ -107,11 +109,22 @@ class Run:
             seed = controls.seed_for(cue.prompt, setup.request.seed)
             embed = partial(controls.embedded, self.route.source)
             fillers = other_words.draw(cue, words, setup.draws, avoided, seed, embed)
-        read = None if given.word is None else writing.find_word(cue.prompt, given.word)
+        read, special = self._read_in(number)
+        replaced = (cue.replaced(each, read) for each in fillers)
         return [
-            prompts.prompt(self.route.source, *cue.replaced(each, read), "control")
-            for each in fillers
+            prompts.prompt(self.route.source, text, special or at, "control")
+            for text, at in replaced
         ]
+
+    def _read_in(self, number: int) -> tuple[writing.Span | None, str | None]:
+        """What is read of a source prompt: a part of its text, or a token before or after it."""
+        word, source = self.setup.sources[number].word, self.sources[number]
+        if writing.token_number(source.text, word) is None:
+            return (None if word is None else writing.find_word(source.text, word)), None
+        if (span := source.tokens.spans[source.position]) != NO_SPAN:
+            return span, None
+        opens = source.position < len(self.route.source.tokenizer.opening)
+        return None, f"token:{source.position - (0 if opens else len(source.tokens))}"
 
     def _remarks(self) -> list[str]:
         setup, model = self.setup, self.route.source

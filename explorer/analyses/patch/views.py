@@ -12,7 +12,7 @@ from explorer.analyses.patch.attribution import Attribution
 from explorer.analyses.patch.request import Continuation, Heads, PatchGrid
 from explorer.analyses.patch.result import ContinuationResult, HeadsResult, PatchGridResult
 from explorer.analyses.patch.run import Run
-from explorer.engine import asking, generation
+from explorer.engine import asking, generation, prompts
 from explorer.engine.patching import Patches
 from explorer.errors import ExplorerError
 from explorer.models import transformer_lens
@@ -77,6 +77,8 @@ def patch_grid(request: PatchGrid, run: Run) -> PatchGridResult:
         ],
         ignore_index=True,
     )
+    if over == "token":
+        table["word"] = np.array(prompts.token_names(question.prompt))[table["token"]]
     return PatchGridResult.of(
         table,
         run.notes,

@@ -4,8 +4,8 @@ import pandas as pd
 
 from explorer.analyses.common.result import Result
 from explorer.figures import lines
+from explorer.figures.drawing import Drawing, one
 from explorer.figures.lines import Axes
-from explorer.figures.style import Spec
 
 RELATION_NAMES = {
     "within": "within the target",
@@ -15,16 +15,15 @@ RELATION_NAMES = {
 }
 
 
-def relations(found: Result, width: int, facts: str = "test") -> Spec:
+def relations(found: Result, facts: str) -> Drawing:
     rows = found.table[found.table["facts"] == facts]
     curves = pd.DataFrame(
         {"series": rows["condition"].map(RELATION_NAMES), "x": rows["layer"], "y": rows["first"]}
     )
-    return lines.chart(
+    panel = lines.panel(
         curves,
         Axes("Donor's answer ranks first", "Patched layer", ".0%", (0, 1)),
-        width,
         controls=[RELATION_NAMES["random"]],
-        baselines=lines.level(float(rows["chance"].iloc[0])),
-        key=["Dashed: chance.", f"{rows['pairs'].iloc[0]} pairs of {facts} facts."],
+        baselines=lines.level(rows["chance"].iloc[0], "chance"),
     )
+    return one(panel, ["Dashed: chance.", f"{rows['pairs'].iloc[0]} pairs of {facts} facts."])

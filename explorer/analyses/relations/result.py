@@ -5,17 +5,18 @@ from typing import ClassVar
 import pandas as pd
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Verdict
 from explorer.analyses.relations import figures
-from explorer.errors import require_choice
+from explorer.figures.controls import Control
 
 _GROUPS = {"test": "the test facts", "other": "the other facts", "all": "all facts"}
 _RIVALS = {"unmapped": "unmapped states", "random": "random directions"}
 
 
 class RelationsResult(Result):
-    VIEWS: ClassVar = {"ranks": figures.relations}
+    VIEWS: ClassVar = {"ranks": View("The relation test by layer", figures.relations)}
     AXES = ("Patched layer", "Donor's answer ranks first", "random directions")
 
     sides: list[str]
@@ -28,8 +29,10 @@ class RelationsResult(Result):
     def judge(self) -> Verdict:
         return self.judge_ranks()
 
+    def choice_of_facts(self) -> Control:
+        return Control("Facts", _GROUPS, "test", subject="on {}", link="group")
+
     def judge_ranks(self, facts: str = "test") -> Verdict:
-        require_choice("facts", facts, _GROUPS)
         layer = self.layer
         rows = self.table[(self.table["facts"] == facts) & (self.table["layer"] == layer)]
         first, chance = rows.set_index("condition")["first"], rows["chance"].iloc[0]

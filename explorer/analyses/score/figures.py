@@ -1,18 +1,12 @@
 """The figure of scored answers."""
 
+import pandas as pd
+
 from explorer.analyses.common.result import Result
-from explorer.figures import style
-from explorer.figures.style import Spec, category, mark, quantity
+from explorer.figures import bars
+from explorer.figures.drawing import Drawing, one
 
 
-def shares(found: Result, width: int) -> Spec:
-    place = {
-        "y": category("answer", sort=None, axis={"ticks": False}),
-        "x": quantity(
-            "share", "Share among the answers", scale={"domain": [0, 1]}, axis={"format": ".0%"}
-        ),
-        "tooltip": style.tooltip(found.table, *found.table),
-    }
-    return style.panel(
-        [mark("bar", found.table, place, color=style.BLUE)], width - 90, 24 * len(found.table)
-    )
+def shares(found: Result) -> Drawing:
+    rows = pd.DataFrame({"label": found.table["answer"], "value": found.table["share"]})
+    return one(bars.panel(rows, {"label": "Answer", "value": "Share among the answers"}, ".1%"))

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Verdict
 from explorer.analyses.score import figures
@@ -11,7 +12,7 @@ from explorer.analyses.score import figures
 class ScoreResult(Result):
     """`.table` has answer, logprob and share."""
 
-    VIEWS: ClassVar = {"shares": figures.shares}
+    VIEWS: ClassVar = {"shares": View("The answers' shares", figures.shares)}
 
     model: str
 

@@ -8,7 +8,8 @@ import pandas as pd
 from explorer.analyses.common.result import Result
 from explorer.errors import ExplorerError
 from explorer.figures import heatmaps, lines, style
-from explorer.figures.heatmaps import Colours
+from explorer.figures.drawing import Clicks, Drawing, Panel, Room, one
+from explorer.figures.heatmaps import Colours, Grid
 from explorer.figures.lines import Axes
 from explorer.figures.style import Spec, category, mark, quantity
 from explorer.models.depth import paired_layer
@@ -21,8 +22,9 @@ MEASURES = {
     "untrained": "Untrained models",
     "neighbours": "Mutual nearest neighbours",
 }
-_CONTROLS = ("shuffled", "length_matched", "untrained")
-_MOST_SMALL_MULTIPLES = 66
+_CURVES = {m: MEASURES[m].lower() for m in ("matched", "shuffled", "length_matched", "untrained")}
+_CONTROLS = list(_CURVES.values())[1:]
+MOST_SMALL_MULTIPLES = 12  # languages
 
 
 def at_layer(table: pd.DataFrame, layer: int | None) -> pd.DataFrame:
@@ -50,275 +52,169 @@ def matrix(rows: pd.DataFrame, labels: Sequence[str], column: str = "matched") -
     return values
 
 
-def _heatmap(
-    found: Result, rows: pd.DataFrame, measure: str, width: float, title: str, clickable: bool
-) -> Spec:
+def _heatmap(found: Result, rows: pd.DataFrame, measure: str, name: str, where: str) -> Panel:
+    codes, own = found.codes, "Share of neighbours" if measure == "neighbours" else found.measure
+    others = {m: MEASURES[m] for m in _CURVES if m != measure and m in found.measured}
     pairs = pd.DataFrame(
-        {"row": rows["label_a"], "column": rows["label_b"], "value": rows[measure]}
+        {
+            "row": rows["label_a"],
+            "column": rows["label_b"],
+            "value": rows[measure],
+            "row_code": [codes[label] for label in rows["label_a"].tolist()],
+            "column_code": [codes[label] for label in rows["label_b"].tolist()],
+            **{m: rows[m] for m in others},
+        }
     )
-    name = "Share of neighbours" if measure == "neighbours" else found.values["measure"]
-    labels = found.values["labels"]
-    return heatmaps.chart(
-        heatmaps.mirrored(pairs),
-        labels,
-        labels,
-        Colours(name, 0, 1),
-        width,
-        title=title,
-        clickable=clickable,
-    )
+    grid = Grid(found.labels, found.labels, "Second", "First", titled=False, mirrored=True)
+    title = f"{name}, {where}"
+    return heatmaps.panel(pairs, grid, Colours(own, 0, 1), name=name, title=title, hover=others)
 
 
-def _across(found: Result, width: int, most: int) -> int:
-    """How many heatmaps fit side by side with legible labels."""
-    return max(1, min(most, width // (110 + 13 * max(10, len(found.values["labels"])))))
-
-
-def heatmap(
-    found: Result,
-    width: int,
-    layer: int | None = None,
-    measures: Sequence[str] = ("matched", "shuffled", "difference"),
-    clickable: bool = False,
-) -> Spec:
+def heatmap(found: Result, layer: int, measures: Sequence[str]) -> Drawing:
     rows = at_layer(found.table, layer)
-    across, where = _across(found, width, min(3, len(measures))), f", layer {rows['layer'].iloc[0]}"
-    panels = [
-        _heatmap(found, rows, m, width / across - 20, MEASURES[m] + where, clickable)
-        for m in measures
-    ]
-    return style.arranged(panels, across)
+    panels = [_heatmap(found, rows, m, MEASURES[m], f"layer {layer}") for m in measures]
+    clicks = Clicks({"pair": ["row_code", "column_code"]}, "Click a cell to choose its pair.")
+    return Drawing(panels, clicks=clicks)
 
 
-def pair_rows(found: Result, pair: Sequence[str] | None) -> pd.DataFrame:
-    table = found.table
-    pair = pair or (table["label_a"].iloc[0], table["label_b"].iloc[0])
-    rows = table[table["label_a"].isin(pair) & table["label_b"].isin(pair)]
-    if rows.empty:
-        raise ExplorerError(f"A pair is two of: {', '.join(found.values['labels'])}.")
-    return rows
-
-
-def _curves(found: Result, rows: pd.DataFrame, width: int, small: bool) -> Spec:
-    curves = lines.long(rows, "layer", {m: MEASURES[m].lower() for m in ("matched", *_CONTROLS)})
+def _curves(found: Result, rows: pd.DataFrame, small: bool) -> Panel:
+    curves = lines.long(rows, "layer", _CURVES)
     for edge in ("low", "high"):
         curves[edge] = pd.Series(rows[edge].to_numpy())  # the matched curve comes first
     lowest = min(0.0, float(np.floor(curves["y"].min() * 10 + 0.5) / 10))
-    return lines.chart(
+    return lines.panel(
         curves,
-        Axes("CKA" if small else found.values["measure"], y_domain=(lowest, 1)),
-        width,
-        controls=[MEASURES[m].lower() for m in _CONTROLS],
-        key=["Band: 95% interval."] if rows["low"].notna().any() and not small else [],
+        Axes(found.measure, y_domain=(lowest, 1)),
+        controls=_CONTROLS,
         title=f"{rows['label_a'].iloc[0]} – {rows['label_b'].iloc[0]}",
-        height=100 if small else None,
+        small=small,
     )
 
 
-def curves(found: Result, width: int, pair: Sequence[str] | None = None) -> Spec:
-    return _curves(found, pair_rows(found, pair), width, small=False)
+def _band_key(rows: pd.DataFrame) -> list[str]:
+    return ["Band: 95% interval."] * bool(rows["low"].notna().any())
 
 
-def all_pairs(found: Result, width: int) -> Spec:
-    groups = found.table.groupby(["label_a", "label_b"], sort=False)
-    if len(groups) > _MOST_SMALL_MULTIPLES:
-        raise ExplorerError("Small multiples show up to 12 languages. Choose fewer.")
-    across = max(2, width // 185)
-    return style.arranged(
-        [_curves(found, rows, width // across, small=True) for _, rows in groups], across
-    )
+def curves(found: Result, pair: tuple[str, str]) -> Drawing:
+    rows = found.by_pair[pair]
+    return one(_curves(found, rows, small=False), _band_key(rows))
 
 
-def neighbours(found: Result, width: int, pair: Sequence[str] | None = None) -> Spec:
-    rows = pair_rows(found, pair)
-    if rows["neighbours"].isna().all():
-        raise ExplorerError("For words, neighbours are measured for one pair: use cka_pair.")
+def all_pairs(found: Result) -> Drawing:
+    panels = [_curves(found, rows, small=True) for rows in found.by_pair.values()]
+    return Drawing(panels, key=[f"{found.measure} by layer.", *_band_key(found.table)])
+
+
+def neighbours(found: Result, pair: tuple[str, str]) -> Drawing:
+    rows = found.by_pair[pair]
     chance = float(rows["neighbours_chance"].iloc[0])
-    return lines.chart(
+    panel = lines.panel(
         lines.long(rows, "layer", {"neighbours": MEASURES["neighbours"].lower()}),
         Axes("Neighbours in common", y_format=".0%", y_domain=(0, 1)),
-        width,
-        baselines=lines.level(chance),
-        key=[f"Dashed: chance, {chance:.1%}."],
-        title=MEASURES["neighbours"],
+        baselines=lines.level(chance, "chance"),
+        title=" – ".join(pair),
     )
+    return one(panel, [f"Dashed: chance, {chance:.1%}."])
 
 
-def tree(found: Result, width: int, layer: int | None = None) -> Spec:
+def tree(found: Result, layer: int) -> Drawing:
     from scipy.cluster import hierarchy
 
-    labels, rows = found.values["labels"], at_layer(found.table, layer)
+    labels, rows = found.labels, at_layer(found.table, layer)
     distances = 1 - matrix(rows, labels)[np.triu_indices(len(labels), 1)]
-    if np.isnan(distances).any():
-        raise ExplorerError("CKA is undefined for a pair at this layer. Choose another layer.")
-    drawn = hierarchy.dendrogram(hierarchy.linkage(distances.clip(min=0), "average"), no_plot=True)
+    defined = not np.isnan(distances).any()
+    linkage = hierarchy.linkage(np.nan_to_num(distances).clip(min=0), "average")
+    drawn = hierarchy.dendrogram(linkage, no_plot=True)
+    corners = zip(drawn["dcoord"], drawn["icoord"], strict=True)
     branches = pd.DataFrame(
-        [
-            (xs[i], ys[i], xs[i + 1], ys[i + 1])
-            for xs, ys in zip(drawn["dcoord"], drawn["icoord"], strict=True)
-            for i in range(3)
-        ],
+        [(xs[i], ys[i], xs[i + 1], ys[i + 1]) for xs, ys in corners for i in range(3 * defined)],
         columns=["x", "y", "x2", "y2"],
     )
-    leaves = pd.DataFrame(
-        {
-            "label": [labels[i] for i in drawn["leaves"]],
-            "x": 0.0,
-            "y": 5 + 10 * np.arange(len(labels)),
+    leaves = pd.DataFrame({"label": [labels[i] for i in drawn["leaves"]], "x": 0.0})
+    leaves["y"], title = 5 + 10 * leaves.index, "1 − CKA (average linkage)"
+
+    def draw(room: Room) -> Spec:
+        place = {
+            "x": quantity("x", title, scale={"reverse": True}, axis={"tickCount": 5}),
+            "y": quantity("y", axis=None, scale={"domain": [0, 10 * len(labels)], "nice": False}),
         }
-    )
-    place = {
-        "x": quantity(
-            "x", "1 − CKA (average linkage)", scale={"reverse": True}, axis={"tickCount": 5}
-        ),
-        "y": quantity("y", axis=None, scale={"domain": [0, 10 * len(labels)], "nice": False}),
-    }
-    layers = [
-        mark(
-            "rule",
-            branches,
-            place | {"x2": {"field": "x2"}, "y2": {"field": "y2"}},
-            color=style.BLUE,
-            strokeWidth=2,
-            strokeCap="square",
-        ),
-        mark(
-            "text",
-            leaves,
-            place | {"text": category("label")},
-            align="left",
-            dx=6,
-            fontSize=13,
-        ),
-    ]
-    return style.panel(layers, width - 150, 22 * len(labels), f"Layer {rows['layer'].iloc[0]}")
+        ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
+        height, limit = min(22 * len(labels), room.height - 50), 0.45 * room.width
+        words: Spec = {"align": "left", "dx": 6, "limit": limit}
+        words["fontSize"] = min(13, max(room.smallest, 0.9 * height / len(labels)))
+        layers = [
+            mark(
+                "rule", branches, place | ends, color=style.BLUE, strokeWidth=2, strokeCap="square"
+            ),
+            mark("text", leaves, place | {"text": category("label")}, **words),
+        ]
+        return style.layered(layers, room.width - min(limit, style.widest(labels, 13)) - 20, height)
+
+    def table() -> pd.DataFrame:
+        groups, joins = list(labels), []
+        for first, second, distance, _ in linkage[: len(linkage) * defined]:
+            joins.append((groups[int(first)], groups[int(second)], distance))
+            groups.append(", ".join(joins[-1][:2]))
+        return pd.DataFrame(joins, columns=["Group", "Joined with", title])
+
+    key = ["No tree: CKA is undefined for a pair."] * (not defined)
+    return one(Panel(draw, table), key, f"Layer {layer}")
 
 
-def syntax(found: Result, width: int, layer: int | None = None) -> Spec:
-    if "syntax" not in found.tables:
-        raise ExplorerError("This needs 4 to 60 different languages that URIEL describes.")
+def syntax(found: Result, layer: int) -> Drawing:
     rows = at_layer(found.table, layer).merge(found.tables["syntax"], on=["label_a", "label_b"])
     test = at_layer(found.tables["mantel"], layer).iloc[0]
-    rows = rows.assign(pair=rows["label_a"] + " – " + rows["label_b"])[
-        ["pair", "distance", "matched"]
-    ]
-    place = {
-        "x": quantity(
-            "distance",
-            "Syntactic distance (URIEL)",
-            scale={"zero": False, "padding": 12},
-            axis={"tickCount": 6},
-        ),
-        "y": quantity(
-            "matched",
-            found.values["measure"],
-            scale={"zero": False, "padding": 12},
-            axis={"tickCount": 5},
-        ),
-        "tooltip": style.tooltip(rows, *rows),
-    }
-    points = mark("point", rows, place, filled=True, size=60, color=style.BLUE)
-    title = {
-        "text": f"Layer {test['layer']:.0f}",
-        "subtitle": f"Spearman's ρ = {test['rho']:.2f}, Mantel p = {test['p']:.3f}",
-    }
-    return style.panel([points], width - 70, min(290, 0.6 * width), title)
+    headings = {"pair": "Pair", "distance": "Syntactic distance (URIEL)", "matched": found.measure}
+    rows = rows.assign(pair=rows["label_a"] + " – " + rows["label_b"])[list(headings)]
+
+    def draw(room: Room) -> Spec:
+        look: Spec = {"scale": {"zero": False, "padding": 12}, "axis": {"tickCount": 5}}
+        axes = (("x", "distance"), ("y", "matched"))
+        place: Spec = {axis: quantity(name, headings[name], **look) for axis, name in axes}
+        place["tooltip"] = style.tooltip(rows, headings)
+        points = mark("point", rows, place, filled=True, size=60, color=style.BLUE)
+        return style.layered([points], room.width - 62, min(290, 0.6 * room.width))
+
+    key = [f"Spearman's ρ = {test['rho']:.2f}, Mantel p = {test['p']:.3f}"]
+    return one(Panel(draw, lambda: rows.rename(columns=headings)), key, f"Layer {layer}")
 
 
-def layers(found: Result, width: int) -> Spec:
-    table, (first, second) = found.tables["layers"], found.values["labels"]
-    across = 2 if width > 1.5 * style.NARROW else 1
-    panels = []
-    for measure in ("matched", "shuffled"):
-        cells = pd.DataFrame(
-            {
-                "row": table["layer_a"].astype(str),
-                "column": table["layer_b"].astype(str),
-                "value": table[measure],
-            }
-        )
-        columns, rows = (list(cells[axis].unique()) for axis in ("column", "row"))
-        colours = Colours(found.values["measure"], 0, 1)
-        titles: Spec = {
-            "title": MEASURES[measure],
-            "x_title": f"Layer: {second}",
-            "y_title": f"Layer: {first}",
-        }
-        panels.append(
-            heatmaps.chart(
-                cells, columns, rows[::-1], colours, width / across - 20, row_height=22, **titles
-            )
-        )
-    return style.arranged(panels, across)
-
-
-def links(found: Result, width: int, sentence: int | None = None) -> Spec:
-    """Two columns of words, read downwards, which suits every script and length."""
-    if "links" not in found.tables:
-        raise ExplorerError('Links exist at word level only: use level="word".')
-    words, joined = found.tables["words"], found.tables["links"]
-    sentence = int(joined["row"].iloc[0]) if sentence is None else sentence
-    words, joined = words[words["row"] == sentence], joined[joined["row"] == sentence]
-    if words.empty:
-        raise ExplorerError(f"Row {sentence} is not among the sampled sentences.")
-    count = int(words["place"].max()) + 1
-    y = quantity("place", axis=None, scale={"domain": [-1, count], "reverse": True, "nice": False})
-    edges = [round(width * 0.33), round(width * 0.62)]
-    ends = {
-        "x": {"value": edges[0] + 6},
-        "x2": {"value": edges[1] - 6},
-        "y": y,
-        "y2": {"field": "place_b"},
-    }
-    marks = [
-        mark(
-            "rule",
-            joined.rename(columns={"place_a": "place"}),
-            ends,
-            color=style.BLUE,
-            strokeWidth=1.5,
-        )
-    ]
-    for side, (edge, align) in enumerate(zip(edges, ("right", "left"), strict=True)):
-        encoding = {"x": {"value": edge}, "y": y, "text": category("word")}
-        marks.append(
-            mark(
-                "text",
-                words[words["side"] == side],
-                encoding,
-                align=align,
-                fontSize=14,
-            )
-        )
-    return style.panel(
-        marks,
-        width - 20,
-        20 * (count + 1),
-        " – ".join(found.values["labels"]) + f", row {sentence}",
+def layers(found: Result) -> Drawing:
+    table, (first, second) = found.tables["layers"], found.labels
+    cells = pd.DataFrame({"row": table["layer_a"], "column": table["layer_b"]}).astype(str)
+    columns, rows = (list(cells[axis].unique()) for axis in ("column", "row"))
+    grid = Grid(columns, rows[::-1], f"Layer: {second}", f"Layer: {first}", row_height=22)
+    colours = Colours(found.measure, 0, 1)
+    return Drawing(
+        [
+            heatmaps.panel(cells.assign(value=table[m]), grid, colours, title=MEASURES[m])
+            for m in ("matched", "shuffled")
+        ]
     )
 
 
-def size_heatmaps(found: Result, width: int, layer: int | None = None) -> Spec:
+def size_heatmaps(found: Result, layer: int) -> Drawing:
     depths = found.table.groupby("size")["layer"].max()
-    across = _across(found, width, 2)
-    panels = []
-    for measure in ("matched", "shuffled"):
-        for size, rows in at_relative_layer(found.table, layer).items():
-            title = f"{MEASURES[measure]}, {size}, layer {rows['layer'].iloc[0]} of {depths[size]}"
-            panels.append(_heatmap(found, rows, measure, width / across - 20, title, False))
-    return style.arranged(panels, across)
+    return Drawing(
+        [
+            _heatmap(
+                found,
+                rows,
+                measure,
+                f"{MEASURES[measure]}, {size}",
+                f"layer {rows['layer'].iloc[0]} of {depths[size]}",
+            )
+            for size, rows in at_relative_layer(found.table, layer).items()
+            for measure in ("matched", "shuffled")
+        ]
+    )
 
 
-def size_curve(found: Result, width: int) -> Spec:
+def size_curve(found: Result) -> Drawing:
     table = found.tables["by_size"]
-    curves = lines.long(
-        table, "training_mb", {m: MEASURES[m].lower() for m in ("matched", *_CONTROLS)}
-    )
+    curves = lines.long(table, "training_mb", _CURVES)
     curves = curves.assign(low=table["lowest"], high=table["highest"])
-    return lines.chart(
-        curves,
-        Axes(found.values["measure"], "Training text (MB)", log_x=True),
-        width,
-        controls=[MEASURES[m].lower() for m in _CONTROLS],
-        key=["Last layer, mean over pairs.", "Band: lowest to highest pair."],
-    )
+    ends = ("Lowest pair", "Highest pair")
+    axes = Axes(found.measure, "Training text (MB)", log_x=True, spread=ends)
+    key = ["Last layer, mean over pairs.", "Band: lowest to highest pair."]
+    return one(lines.panel(curves, axes, controls=_CONTROLS), key)

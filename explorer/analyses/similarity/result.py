@@ -1,16 +1,20 @@
 """What the CKA comparisons return, and their words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Check, Verdict
-from explorer.analyses.similarity import figures
-from explorer.analyses.similarity.figures import at_layer, at_relative_layer, pair_rows
+from explorer.analyses.similarity import figures, text_figures
+from explorer.analyses.similarity.figures import MEASURES, at_layer, at_relative_layer
+from explorer.figures import controls
+from explorer.figures.controls import Control
+from explorer.lazy import lazy
 
 POOLINGS = {"mean": "mean", "weighted": "position-weighted mean", "last": "last token"}
 _CONTROLS = {
@@ -18,11 +22,50 @@ _CONTROLS = {
     "length_matched": "wrong sentences of the same length",
     "untrained": "untrained models",
 }
+# The usual choices of heatmaps, by their name in a link.
+_PANELS = {
+    "shuffled": ("matched", "shuffled", "difference"),
+    "length_matched": ("matched", "length_matched"),
+    "untrained": ("matched", "untrained"),
+    "neighbours": ("matched", "neighbours"),
+}
+
+
+def _needs(table: str, message: str) -> Callable[[Result], str | None]:
+    return lambda found: None if table in found.tables else message
+
+
+def _too_many(found: Result) -> str | None:
+    most = figures.MOST_SMALL_MULTIPLES
+    return f"Small multiples show up to {most} languages." if len(found.labels) > most else None
+
+
+def _no_neighbours(found: Result) -> str | None:
+    lack = "For words, neighbours are measured for one pair: use cka_pair."
+    return None if "neighbours" in found.measured else lack
 
 
 class _Pairs(Result):
     labels: list[str]
     measure: str
+
+    @lazy
+    def measured(self) -> list[str]:
+        return [name for name in MEASURES if name in self.table and self.table[name].notna().any()]
+
+    @lazy
+    def codes(self) -> dict[str, str]:
+        """Each side's name in a link: its language, where that tells it from the others."""
+        own: dict[str, str] = {}
+        for end in "ab":
+            once = self.table.drop_duplicates(f"label_{end}")
+            own |= dict(zip(once[f"label_{end}"], once[f"language_{end}"], strict=True))
+        every = list(own.values())
+        named = {label: own.get(label, label) for label in self.labels}
+        return {label: code if every.count(code) == 1 else label for label, code in named.items()}
+
+    def choice_of_layer(self) -> Control:
+        return controls.layers(self.table["layer"].unique(), self.table["layer"].max())
 
     def overview(self) -> pd.DataFrame:
         return self.table.set_index(["label_a", "label_b"]).select_dtypes("number").reset_index()
@@ -30,12 +73,16 @@ class _Pairs(Result):
 
 class CkaResult(_Pairs):
     VIEWS: ClassVar = {
-        "heatmap": figures.heatmap,
-        "curves": figures.curves,
-        "neighbours": figures.neighbours,
-        "all_pairs": figures.all_pairs,
-        "tree": figures.tree,
-        "syntax": figures.syntax,
+        "heatmap": View("CKA between each two languages", figures.heatmap),
+        "curves": View("CKA by layer", figures.curves),
+        "neighbours": View("Nearest neighbours by layer", figures.neighbours, _no_neighbours),
+        "all_pairs": View("All pairs by layer", figures.all_pairs, _too_many),
+        "tree": View("Languages joined by their CKA", figures.tree),
+        "syntax": View(
+            "CKA against syntactic distance",
+            figures.syntax,
+            _needs("syntax", "This needs 4 to 60 different languages that URIEL describes."),
+        ),
     }
     AXES = ("Layer", "CKA", "the shuffled control")
 
@@ -52,8 +99,44 @@ class CkaResult(_Pairs):
     def judge_heatmap(self, layer: int | None = None) -> Verdict:
         return of_pairs(at_layer(self.table, layer))
 
-    def judge_curves(self, pair: Sequence[str] | None = None, layer: int | None = None) -> Verdict:
-        return of_pairs(at_layer(pair_rows(self, pair), layer))
+    def judge_curves(self, pair: tuple[str, str], layer: int) -> Verdict:
+        return of_pairs(at_layer(self.by_pair[pair], layer))
+
+    def judge_neighbours(self, pair: tuple[str, str], layer: int) -> Verdict:
+        row = at_layer(self.by_pair[pair], layer).iloc[0]
+        return Verdict(
+            f"At layer {layer}, {row['neighbours']:.1%} of the nearest neighbours are mutual, "
+            f"against {row['neighbours_chance']:.1%} by chance. This measures local structure "
+            "only, and has no test.",
+            None,
+        )
+
+    def judge_tree(self, layer: int) -> Verdict:
+        return self.judge_heatmap(layer).after("The tree itself has no test.")
+
+    def judge_syntax(self, layer: int) -> Verdict:
+        test = at_layer(self.mantel, layer).iloc[0]
+        if pd.isna(test["p"]):
+            return Verdict(f"At layer {layer}, the correlation is undefined.", None)
+        return verdicts.judge("It", [verdicts.by_p("permuted languages", test["p"])]).after(
+            f"At layer {layer}, CKA's Spearman correlation with syntactic distance is "
+            f"{test['rho']:z.2f}. The Mantel test is not corrected for trying other layers."
+        )
+
+    @lazy
+    def by_pair(self) -> dict[tuple[str, str], pd.DataFrame]:
+        return dict(list(self.table.groupby(["label_a", "label_b"], sort=False)))
+
+    def choice_of_pair(self) -> Control:
+        sides = {label: label for label in self.labels}
+        return Control("Pair", sides, tuple(self.labels[:2]), "pair", "{}", codes=self.codes)
+
+    def choice_of_measures(self) -> Control:
+        """Python may ask for any of the measures, in any order."""
+        usual = {own: name for name, own in _PANELS.items() if name in [*self.measured, "shuffled"]}
+        names = {own: MEASURES[name] for own, name in usual.items()}
+        first, every = _PANELS["shuffled"], {n: MEASURES[n] for n in MEASURES if n in self.table}
+        return Control("Beside matched", names, first, link="panels", codes=usual, parts_of=every)
 
     def describe(self) -> str:
         given, links = self.settings, ""
@@ -76,10 +159,22 @@ class CkaResult(_Pairs):
 
 class CkaPairResult(CkaResult):
     VIEWS: ClassVar = {
-        "curves": figures.curves,
-        "neighbours": figures.neighbours,
-        "layers": figures.layers,
-        "links": figures.links,
+        **{name: CkaResult.VIEWS[name] for name in ("curves", "neighbours")},
+        "layers": View(
+            "Layer against layer",
+            figures.layers,
+            _needs("layers", "Layers are compared with across_layers=True."),
+        ),
+        "links": View(
+            "Word links",
+            text_figures.links,
+            _needs("links", 'Links exist at word level only: use level="word".'),
+        ),
+        "sentences": View(
+            "Sentences that agree most and least",
+            text_figures.sentences,
+            _needs("agreement", 'Agreement is measured for sentences: use level="sentence".'),
+        ),
     }
 
     sentences: pd.DataFrame
@@ -88,9 +183,21 @@ class CkaPairResult(CkaResult):
     links: pd.DataFrame
     layers: pd.DataFrame  # with across_layers
 
+    def judge_sentences(self, layer: int) -> Verdict:
+        return self.judge_heatmap(layer)
+
+    def choice_of_sentence(self) -> Control:
+        texts = self.sentences.set_index("row")["first"]
+        choices = {int(row): texts[row] for row in self.words["row"].unique()}
+        first = int(self.links["row"].iloc[0])
+        return Control("Sentence", choices, first, subject="“{}”", link="row")
+
 
 class CkaSizesResult(_Pairs):
-    VIEWS: ClassVar = {"heatmaps": figures.size_heatmaps, "by_size": figures.size_curve}
+    VIEWS: ClassVar = {
+        "heatmaps": View("CKA for each size of model", figures.size_heatmaps),
+        "by_size": View("CKA by training size", figures.size_curve),
+    }
 
     by_size: pd.DataFrame
     largest_caption: str
@@ -110,17 +217,21 @@ class CkaSizesResult(_Pairs):
 
 def of_pairs(rows: pd.DataFrame) -> Verdict:
     """Whether matched beats every control that was run, for the pairs at one layer."""
-    start, rows = f"At layer {rows['layer'].iloc[0]}", rows.dropna(subset="matched")
-    if rows.empty:
+    start = f"At layer {rows['layer'].iloc[0]}"
+    defined = ~np.isnan(rows["matched"].to_numpy())
+    if not defined.any():
         return Verdict(f"{start}, CKA is undefined.", None)
-    run = [name for name in _CONTROLS if name in rows and rows[name].notna().any()]
-    cases = [_checks(row, run) for row in rows[["matched", "low", "p", *run]].to_dict("records")]
-    value = f"{rows['matched'].mean():z.2f}{' on average' * (len(rows) > 1)}"
-    if len(rows) == 1 and rows["low"].notna().all():
-        value += f" (95% interval {rows['low'].iloc[0]:z.2f} to {rows['high'].iloc[0]:z.2f})"
-    levels = verdicts.listed([f"{rows[name].mean():z.2f} for {_CONTROLS[name]}" for name in run])
+    names = [name for name in ("matched", "low", "high", "p", *_CONTROLS) if name in rows]
+    columns = {name: rows[name].to_numpy()[defined] for name in names}
+    run = [name for name in _CONTROLS if name in columns and not np.isnan(columns[name]).all()]
+    each = zip(*columns.values(), strict=True)
+    cases = [_checks(dict(zip(names, row, strict=True)), run) for row in each]
+    value = f"{columns['matched'].mean():z.2f}{' on average' * (len(cases) > 1)}"
+    if len(cases) == 1 and not np.isnan(low := columns["low"][0]):
+        value += f" (95% interval {low:z.2f} to {columns['high'][0]:z.2f})"
+    levels = [f"{np.nanmean(columns[name]):z.2f} for {_CONTROLS[name]}" for name in run]
     return verdicts.tally("It", cases, "pairs").after(
-        f"{start}, matched CKA is {value}, against {levels}."
+        f"{start}, matched CKA is {value}, against {verdicts.listed(levels)}."
     )
 
 

@@ -3,8 +3,8 @@
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.stats import ALPHA
 from explorer.figures import lines
+from explorer.figures.drawing import Drawing, one
 from explorer.figures.lines import Axes
-from explorer.figures.style import Spec
 
 SWEEP_NAMES = {
     "within": "within the target",
@@ -15,7 +15,7 @@ SWEEP_NAMES = {
 }
 
 
-def sweep(found: Result, width: int) -> Spec:
+def sweep(found: Result) -> Drawing:
     table = found.table
     curves = table[["low", "high"]].assign(
         series=table["condition"].map(SWEEP_NAMES),
@@ -23,11 +23,8 @@ def sweep(found: Result, width: int) -> Spec:
         y=table["mean"],
         significant=table["p_holm"] <= ALPHA,
     )
-    return lines.chart(
-        curves,
-        Axes("Change in log-probability", "Patched layer"),
-        width,
-        controls=["shuffled"],
-        baselines=lines.level(0),
-        key=["Bands: 95% intervals.", "Rings: differs from shuffled (Holm, 0.05)."],
+    axes = Axes("Change in log-probability", "Patched layer")
+    return one(
+        lines.panel(curves, axes, controls=["shuffled"], baselines=lines.level(0)),
+        ["Bands: 95% intervals.", "Rings: differs from shuffled (Holm, 0.05)."],
     )

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Check, Verdict
 from explorer.analyses.sweep import figures
@@ -14,7 +15,7 @@ _RIVALS = {"_wrong": "the wrong concept", "": "a shuffled one"}
 
 
 class SweepResult(Result):
-    VIEWS: ClassVar = {"curves": figures.sweep}
+    VIEWS: ClassVar = {"curves": View("The mean change by layer", figures.sweep)}
     AXES = ("Patched layer", "Change for the same concept", "the shuffled control")
 
     sides: list[str]

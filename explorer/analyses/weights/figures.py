@@ -2,11 +2,11 @@
 
 from explorer.analyses.common.result import Result
 from explorer.figures import lines
+from explorer.figures.drawing import Drawing, one
 from explorer.figures.lines import Axes
-from explorer.figures.style import Spec
 
 
-def weights(found: Result, width: int) -> Spec:
+def weights(found: Result) -> Drawing:
     series = {"correlation": "same place in both models", "shuffled": "shuffled"}
     axes = Axes("Correlation of the weights", "Block")
-    return lines.chart(lines.long(found.table, "layer", series), axes, width, controls=["shuffled"])
+    return one(lines.panel(lines.long(found.table, "layer", series), axes, controls=["shuffled"]))

@@ -5,6 +5,7 @@ from typing import ClassVar
 import pandas as pd
 
 from explorer.analyses.common import verdicts
+from explorer.analyses.common.figure import View
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import Verdict
 from explorer.analyses.weights import figures
@@ -13,7 +14,7 @@ _CLEARLY_SHARED = 0.02
 
 
 class CompareWeightsResult(Result):
-    VIEWS: ClassVar = {"weights": figures.weights}
+    VIEWS: ClassVar = {"weights": View("The weights' correlation by block", figures.weights)}
 
     models: list[str]
     correlation: float
