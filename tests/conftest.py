@@ -11,6 +11,7 @@ import pytest
 from explorer.errors import Unavailable
 from explorer.models import catalogue, files
 from tests import tiny_models
+from tests.every_result import every_result
 from tests.made_up import treebank_text
 
 DATA = Path(os.environ["EXPLORER_DATA"]).resolve() if os.environ.get("EXPLORER_DATA") else None
@@ -119,3 +120,13 @@ def refuse_models(monkeypatch):
     from explorer.models.network import Network
 
     monkeypatch.setattr(Network, "run", lambda *_: pytest.fail("a model ran"))
+
+
+@pytest.fixture
+def results(tiny, standins, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.getbasetemp() / "results"
+    monkeypatch.setenv("EXPLORER_CACHE", str(folder))
+    if not hasattr(every_result, "made"):
+        folder.mkdir()
+        every_result.made = every_result(tiny, folder)
+    return every_result.made

@@ -156,3 +156,15 @@ def test_the_summaries_equal_plain_computations():
         assert row.rho == pytest.approx(
             scipy_stats.spearmanr(*expected[row.correlate]).statistic, abs=0.02
         )
+
+
+def test_an_added_treebank_joins_transfer_or_says_what_it_lacks(treebank):
+    real("mbert")
+    lacking = explorer.overlap("mbert", "Gender", treebanks=[treebank])
+    assert lacking.table.equals(explorer.overlap("mbert", "Gender").table)
+    assert "made-up.conllu has too little Gender" in lacking.notes[-1]
+    joined = explorer.overlap("mbert", "Number", languages=["de", "fi"], treebanks=[treebank])
+    own = joined.transfer[joined.transfer["probe"] == "+ made-up.conllu"]
+    assert set(own["neurons"]) == {"deu_Latn", "fin_Latn", "+ made-up.conllu"}
+    probe = explorer.probe(treebank, "Number", "mbert")
+    assert own["nmi"][own["neurons"] == own["probe"]].item() == pytest.approx(probe.nmi, abs=2e-3)

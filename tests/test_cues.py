@@ -203,3 +203,31 @@ def test_the_states_of_several_source_prompts_are_averaged_and_so_are_their_cont
         assert row.logprob == pytest.approx(
             target.continuation(ids, start, {row.layer: state}, start - 1), abs=1e-3
         )
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"), [("goldfish", "Le chat voit"), ("bert", "Le chat ___.")]
+)
+def test_every_token_can_be_read_and_patched_by_its_name(tiny, kind, target):
+    call = (tiny[kind], "Ein Hund sieht", tiny[kind], target, ["a", "b"])
+    tokens = explorer.patch(*call, controls=0).tokens
+    grid = explorer.patch_grid(*call, controls=0).table
+    for role in "source", "target":
+        for place, word in enumerate(tokens[tokens["role"] == role]["word"]):
+            found = explorer.patch(
+                *call, controls=2, contrast="Ein Hund sieht", **{f"{role}_word": word}
+            )
+            assert found.tokens[found.tokens["role"] == role]["patched"].argmax() == place
+            own, same = (
+                found.table[(found.table["condition"] == name) & (found.table["answer"] == "a")][
+                    "effect"
+                ]
+                for name in ("patched", "contrast")
+            )
+            assert own.tolist() == pytest.approx(same.tolist(), abs=1e-4)
+            if role == "target":
+                assert own.tolist() == pytest.approx(
+                    grid[grid["word"] == word]["effect"].tolist(), abs=1e-4
+                )
+    with pytest.raises(explorer.ExplorerError, match="no token 99"):
+        explorer.patch(*call, target_word="token:99")

@@ -261,9 +261,9 @@ def test_csv_neutralises_formulas(dtype):
     [
         (0.12345, "0.123"),
         (-0.5, "$-$0.500"),
-        (0.99996, "1.00"),
+        (2.5, "2.50"),
         (1234.5678, "1235"),
-        (3.2e-12, r"$3.20 \times 10^{-12}$"),
+        (3.2e-12, r"$3.2 \times 10^{-12}$"),
         (-12345678, "$-$12345678"),
         (-0.0, "0"),
         (float("nan"), "--"),
@@ -280,12 +280,24 @@ def test_latex_cells(value, cell):
     assert f"\\midrule\n{cell} \\\\\n" in to_latex(pd.DataFrame({"a": [value]}), "Caption")
 
 
+def test_a_latex_column_has_steady_digits():
+    table = pd.DataFrame(
+        {"x": [12.345, 0.00123, -0.001], "p": [0.5, 0.002, 1], "p (Holm)": [1, 0.5, 1e-9]}
+    )
+    rows = to_latex(table, "").split("\\midrule\n")[1].splitlines()[:3]
+    assert [row.split(" & ")[:2] for row in rows] == [
+        ["12.3", "0.500"],
+        ["0.0", "0.002"],
+        ["0.0", "1.000"],
+    ]
+    assert all(r"\times 10^" in row for row in rows)
+
+
 def test_latex_layout_and_needs():
-    table = pd.DataFrame({"a_b": ["é"], "x": [1.0], "ok": [True]})
-    short = to_latex(table, "100%")
-    assert r"\begin{tabular}{lrl}" in short and r"a\_b & x & ok \\" in short
-    assert r"\caption{100\%}" in short
-    assert "longtable" not in short and "XeLaTeX" not in short
-    needs, start, *_ = to_latex(pd.concat([table] * 41), "书").splitlines()
-    assert needs.startswith("%") and "booktabs,longtable" in needs and "XeLaTeX" in needs
-    assert start == r"\begin{longtable}{lrl}"
+    table = pd.DataFrame({"a_b": ["é"], "x": [1.5], "ok": [True]})
+    short = to_latex(table, "100%", inches=3.3)
+    assert r"\begin{tabular}{@{}lrl@{}}" in short and r"a\_b & x & ok \\" in short
+    assert r"\caption{100\%}" in short and "table*" not in short and "XeLaTeX" not in short
+    long = to_latex(pd.concat([table] * 50), "书")
+    assert "XeLaTeX" in long.splitlines()[0] and long.count(r"\begin{table*}") == 2
+    assert long.count("é & 1.50 & yes") == 50

@@ -13,7 +13,9 @@ from explorer import ExplorerError, cli, fields
 from explorer.analyses.common import request
 
 FUNCTIONS = [
-    n for n in explorer.__all__ if n not in ("ExplorerError", "Result", "__version__", "reproduce")
+    n
+    for n in explorer.__all__
+    if n not in ("ExplorerError", "Result", "Figure", "__version__", "reproduce")
 ]
 NEVER_RIGHT = [object(), {"a": 1}, b"bytes", 1j, float("nan"), [[None]], pd.Timestamp(0), print]
 USUAL = {

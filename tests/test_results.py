@@ -1,5 +1,6 @@
-"""What every result can do: be drawn, saved, reopened, and repeated from its snippets."""
+"""What every result can do: be saved, reopened, and repeated from its snippets."""
 
+import errno
 import inspect
 import io
 import json
@@ -8,7 +9,6 @@ import pickle
 import shlex
 import subprocess
 import sys
-import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pandas as pd
@@ -18,87 +18,13 @@ import explorer
 from explorer import ExplorerError, cli
 from explorer.analyses.common import request
 from tests.conftest import refuse_models
-from tests.made_up import treebank_text
-
-HOSTILE = ["*a* $x$ ![](x)", "=1+1", '"); import os', "'$(touch ran)' <b> \\input{x}", "--help"]
 
 
-def every_result(tiny, folder):
-    """One result of each analysis, on tiny models."""
-    source, target = tiny["other"], tiny["goldfish"]
-    prompts = (source, HOSTILE[2], target, HOSTILE[3], [HOSTILE[1], "书", HOSTILE[4]])
-    sides = [(code, target) for code in ("eng", "fra", "deu", "rus")]
-    (folder / "a.conllu").write_text(treebank_text())
-    (folder / "prompts.csv").write_text("source_prompt,target_prompt,answers\na,b,c|d\ne,f,g|h")
-    fitted = explorer.fit_map(
-        ("deu", source), ("eng", target), "starter", n=30, aligner=tiny["bert"]
-    )
-    live = explorer.patch(*prompts, map=fitted, contrast="a", random=2, permuted=2, controls=3)
-    return [
-        live,
-        fitted,
-        explorer.patch_grid(*prompts, controls=1),
-        explorer.patch_many(source, target, folder / "prompts.csv", controls=2),
-        explorer.continuation(*prompts, length=3),
-        explorer.heads(source, "a", target, "b", ["la", "de"], controls=1),
-        explorer.compare_weights(source, target),
-        explorer.sweep(source, "deu", target, "eng", "starter", n=6, map=fitted),
-        explorer.relations(("zho", source), ("zho", tiny["shallow"])),
-        explorer.cka(sides, "starter", n=12, untrained=True),
-        explorer.cka_pair(
-            sides,
-            "starter",
-            n=12,
-            level="word",
-            aligner=tiny["bert"],
-            pair=[1, 3],
-            across_layers=True,
-        ),
-        explorer.cka_sizes(["eng", "fra"], "starter", n=12),
-        explorer.probe(folder / "a.conllu", "Number", target, k=6),
-        explorer.overlap("mbert", "Case"),
-        explorer.neuron_values(folder / "a.conllu", "Number", target, 3),
-        explorer.atlas_summary(k=30),
-        explorer.compare([live, explorer.patch(*prompts, controls=0)], labels=HOSTILE[:2]),
-        explorer.hidden_states(target, HOSTILE[0], layer=1),
-        explorer.cka_traps(sides[:2], n=12),
-        explorer.score(target, "a b", ["c", "d"], edits=[explorer.Edit(1, [0.5] * 32, word="*")]),
-        explorer.patch(
-            source,
-            ["a dog", "ein Hund"],
-            target,
-            "a cat",
-            ["b", "c"],
-            source_word=[1, 1],
-            controls=2,
-        ),
-    ]
-
-
-@pytest.fixture
-def results(tiny, standins, tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.getbasetemp() / "results"
-    monkeypatch.setenv("EXPLORER_CACHE", str(folder))
-    if not hasattr(every_result, "made"):
-        folder.mkdir()
-        every_result.made = every_result(tiny, folder)
-    assert {result.analysis for result in every_result.made} == set(request.names())
-    return every_result.made
-
-
-def test_every_view_is_valid_vega_lite_and_exports(results):
+def test_each_analysis_is_among_them(results):
+    assert {result.analysis for result in results} == set(request.names())
     for result in results:
-        assert (
-            result.verdict
-            and result.caption
-            and result.provenance["version"] == explorer.__version__
-        )
-        for view in result.views:
-            result.chart(view).to_dict(validate=True)
-            drawing = ElementTree.fromstring(
-                result.export("svg", view, columns=1, title=HOSTILE[3])
-            )
-            assert HOSTILE[3] in "".join(drawing.itertext()), (result.analysis, view)
+        assert result.verdict and result.caption
+        assert result.provenance["version"] == explorer.__version__
 
 
 def test_every_result_reopens_whole_without_a_model(results, tmp_path, monkeypatch):
@@ -162,24 +88,50 @@ def test_a_file_that_is_no_result_is_refused(results, tmp_path):
         (tmp_path / "file.json").write_text(content)
         with pytest.raises(ExplorerError, match=cause):
             explorer.load(tmp_path / "file.json")
-    with pytest.raises(ExplorerError, match="csv, json, tex, svg, pdf, png"):
+    with pytest.raises(ExplorerError, match="csv, json, tex, svg, pdf, png, html"):
         results[0].save(tmp_path / "figure.jpg")
 
 
-def test_a_350_language_heatmap_draws_as_one_picture():
+def test_a_damaged_result_is_refused_or_draws_every_view(results, tmp_path):
+    refused = 0
+    for result in results[0], results[9]:
+        whole = result.to_json()
+        good = json.loads(whole)
+        places = [(part, name) for part in ("values", "table", "tables") for name in good[part]]
+        for part, name in places:
+            content = json.loads(whole)
+            del content[part][name]
+            try:
+                opened = explorer.Result.from_json(json.dumps(content))
+            except ExplorerError:
+                refused += 1
+            else:
+                assert all(opened.export("csv", view) for view in opened.views), name
+    assert refused > 10
 
-    from explorer.analyses.similarity.figures import heatmap
 
-    labels = [f"Language {i}" for i in range(350)]
-    rows = [(a, b, 0, 0.5) for i, a in enumerate(labels) for b in labels[:i]]
-    found = explorer.Result(
-        pd.DataFrame(rows, columns=["label_a", "label_b", "layer", "matched"]),
-        values={"labels": labels, "measure": "CKA"},
-    )
-    spec = heatmap(found, 760, measures=["matched"])
-    assert [layer["mark"]["type"] for layer in spec["layer"]] == ["rect", "image"] and len(
-        json.dumps(spec)
-    ) < 200_000
+def test_saving_keeps_a_link_and_a_mode(results, tmp_path):
+    (target := tmp_path / "real.csv").write_text("old")
+    target.chmod(0o640)
+    (link := tmp_path / "link.csv").symlink_to(target)
+    results[0].save(link)
+    assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o640
+    assert target.read_bytes() == results[0].export("csv")
+    assert results[0].save(tmp_path / ("x" * 250 + ".csv")).exists()
+
+
+def test_a_full_disk_costs_neither_the_old_file_nor_a_traceback(results, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    (folder := tmp_path / "out").mkdir()
+    for suffix in "csv", "pdf":
+        (folder / f"old.{suffix}").write_text("old")
+    monkeypatch.setattr(Path, "write_bytes", full)
+    for file in list(folder.iterdir()):
+        with pytest.raises(ExplorerError, match="No space left"):
+            results[0].save(file)
+    assert [file.read_text() for file in folder.iterdir()] == ["old", "old"]
 
 
 def test_every_entry_of_a_result_is_declared_in_its_class(results):

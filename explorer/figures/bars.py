@@ -8,8 +8,6 @@ from explorer.figures import style
 from explorer.figures.drawing import Panel, Room
 from explorer.figures.style import Spec, category, mark, quantity
 
-_LINE = 17
-
 
 def panel(
     rows: pd.DataFrame,
@@ -49,17 +47,22 @@ def panel(
 def texts(table: pd.DataFrame, blocks: Sequence[Sequence[str]], title: str = "") -> Panel:
     """Each block has a bold heading and then its texts, which are wrapped and never cut."""
 
-    def draw(room: Room) -> Spec:
+    def set_in(size: int, width: float) -> tuple[list[tuple[str, int, bool]], int]:
         lines, top = [], 0
         for block in blocks:
             for number, text in enumerate(block):
-                for line in style.wrapped(text, room.width / 1.04 - 12, 13):
+                for line in style.wrapped(text, width / 1.04 - 12, size):
                     lines.append((line, top, not number))
-                    top += _LINE
+                    top += size + 4
             top += 8
+        return lines, top
+
+    def draw(room: Room) -> Spec:
+        size = 13 if set_in(13, room.width)[1] <= room.height else 10
+        lines, top = set_in(size, room.width)
         frame = pd.DataFrame(lines, columns=["text", "top", "heading"])
         look: Spec = {"x": 0, "y": {"expr": "datum.top"}, "align": "left", "baseline": "top"}
-        look |= {"fontSize": 13, "fontWeight": {"expr": "datum.heading ? 'bold' : 'normal'"}}
+        look |= {"fontSize": size, "fontWeight": {"expr": "datum.heading ? 'bold' : 'normal'"}}
         words = mark("text", frame, {"text": category("text")}, **look)
         return style.layered([words], room.width - 12, top)
 

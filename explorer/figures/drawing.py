@@ -7,7 +7,6 @@ and give the table of what it shows.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Annotated
 
 import pandas as pd
@@ -112,7 +111,7 @@ class Drawing:
             return pd.concat(dict(named), names=["Panel"]).reset_index(0).reset_index(drop=True)
         on = list(tables[0].columns[:keys])
         own = (t.rename(columns={c: f"{name}: {c}" for c in t.columns[keys:]}) for name, t in named)
-        return reduce(lambda a, b: a.merge(b, on=on, how="left"), own)
+        return pd.concat([table.set_index(on) for table in own], axis=1, sort=False).reset_index()
 
     def spec(self, room: Room) -> Spec:
         """Vega-Lite whose data are still frames."""

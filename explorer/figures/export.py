@@ -13,6 +13,7 @@ import threading
 import xml.etree.ElementTree as ET
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -110,6 +111,23 @@ def render(
     require_choice("format", format, FORMATS)
     if not 0.5 <= width_inches <= 30:
         raise ExplorerError(f"The width must be from 0.5 to 30 inches, not {width_inches!r}.")
+    with _scratch_space():
+        return _rendered(spec, format, width_inches)
+
+
+@contextmanager
+def _scratch_space() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ExplorerError(
+            f"The figure's temporary files could not be written: {error.strerror}."
+        ) from error
+
+
+def _rendered(
+    spec: dict[str, Any], format: Literal["svg", "pdf", "png"], width_inches: float
+) -> bytes:
     # vl-convert and HarfBuzz's faces are shared by the whole process.
     with _one_at_a_time:
         svg = _lay_out(spec)
@@ -124,7 +142,7 @@ def render(
 
 def measure(spec: dict[str, Any]) -> tuple[float, float]:
     """The chart's width and height in pixels, labels included."""
-    with _one_at_a_time:
+    with _one_at_a_time, _scratch_space():
         return _size(_lay_out(spec))
 
 

@@ -221,7 +221,7 @@ def _brackets(spans: pd.DataFrame, left: float, height: float) -> list[Spec]:
     words: Spec = {"fontSize": _GROUP_SIZE, "align": "left", "limit": 88, "x": round(left + 9)}
     middle = down("(datum.start + datum.end) / 2")
     return [
-        mark("rule", spans, {}, x=round(left + 5), color=style.GREY, strokeWidth=1.5, **ends),
+        mark("rect", spans, {}, x=round(left + 4), x2=round(left + 6), color=style.GREY, **ends),
         mark("text", spans, {"text": category("group")}, y=middle, **words),
     ]
 

@@ -102,8 +102,7 @@ class _Pool:
         self.texts: dict[str, int] = {}
 
     def add(self, value: Any) -> int:
-        text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-        return self.texts.setdefault(text, len(self.texts))
+        return self.texts.setdefault(style.as_json(value), len(self.texts))
 
 
 def _packed(drawing: Drawing, pool: _Pool) -> Spec:

@@ -36,5 +36,5 @@ def fitted(drawing: Drawing, columns: int) -> Spec:
     remedies = ["fewer panels"] * (len(drawing.panels) > 1) + ["two columns"] * (columns == 1)
     raise ExplorerError(
         f"This figure does not fit a page with text of {_LEAST_POINTS} points. Choose "
-        f"{' or '.join([*remedies, 'shorter titles'])}, or save it as HTML."
+        f"{', '.join([*remedies, 'shorter titles'])}, or save it as HTML."
     )

@@ -4,6 +4,8 @@ Figures are plain dictionaries, which is many times quicker than Altair's classe
 of its global state. Until `inlined` is called, a mark's data is the DataFrame itself.
 """
 
+import json
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,6 +32,11 @@ CONTROL_COLOURS = (GREY, "#A5794F", "#8E7CC3", "#5F9E9B")
 CONTROL_DASHES = ([5, 3], [2, 2], [8, 3, 2, 3], [12, 3])
 BLUE, ORANGE = COLOURS[:2]
 LABEL = 12  # pixels
+# Vega uses texts as keys of JavaScript objects, and every such object has these already.
+_TAKEN = re.compile(
+    r'(?<!\\)"(constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(?:Locale)?String'
+    r'|valueOf|__\w+__)"'
+)
 
 
 def config(on_screen: bool) -> Spec:
@@ -124,4 +131,9 @@ def inlined(spec: Spec) -> Spec:
             columns = [[None if v != v else v for v in frame[name].tolist()] for name in frame]
             rows = (dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True))
             part["data"] = {"values": list(rows)}
-    return spec
+    return json.loads(as_json(spec))
+
+
+def as_json(value: Any) -> str:
+    """For Vega. A space, which is not drawn, follows each text that it would trip over."""
+    return _TAKEN.sub(r'"\1 "', json.dumps(value, separators=(",", ":"), ensure_ascii=False))

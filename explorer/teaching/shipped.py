@@ -14,13 +14,12 @@ from explorer.runtime import hosting, settings
 from explorer.teaching.examples import SHIPPED
 
 FOLDER = Path(__file__).parent / "results"
-NOTE = "Precomputed: this example ships with the app."
 
 
 @cache
 def result(name: str) -> Result:
     found = Result.parse(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
-    return replace(found, notes=[NOTE, *found.notes])
+    return replace(found, precomputed=True)
 
 
 def find(asked: Request[Any]) -> Result | None:

@@ -29,21 +29,32 @@ def browser():
 @pytest.fixture
 def page(browser):
     tab = driving.new_tab(browser)
+    failures = []
+    tab.on("pageerror", lambda error: failures.append(error.stack))
     yield tab
     for context in browser.contexts:
         context.close()
+    assert not failures
 
 
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory):
+    """A fresh server with no model, no data and no network."""
+    folder = tmp_path_factory.mktemp("bare")
+    with driving.Server(folder, HF_HUB_CACHE=folder / "hub", **driving.offline()) as server:
+        yield server
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
     """A fresh server with GPT-2, DistilGPT2 and mBERT, and no Goldfish, data or network."""
     hub = tmp_path_factory.mktemp("hub")
     for name in (catalogue.GPT2, catalogue.DISTILGPT2, catalogue.MBERT):
         repository = real(name).folder.parent.parent
         (hub / repository.name).symlink_to(repository)
-    with driving.Server(
-        tmp_path_factory.mktemp("bare"), HF_HUB_CACHE=hub, **driving.offline()
-    ) as server:
+    folder = tmp_path_factory.mktemp("published")
+    with driving.Server(folder, HF_HUB_CACHE=hub, **driving.offline()) as server:
         yield server
 
 

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 COMMAND = str(Path(sys.executable).with_name("crosslingual-explorer"))
 PAGES = ["Patching", "Sweep", "Maps", "Similarity", "Neurons", "Tour", "Saved"]
-PATIENCE = 180_000
+PATIENCE = int(os.environ.get("PAT", 180_000))
 QUIET_SECONDS = 0.3
 expect.set_options(timeout=PATIENCE)
 
@@ -130,6 +130,38 @@ def choose(page, label, option):
     return settle(page)
 
 
+def typed(page, label):
+    return page.get_by_role("textbox", name=label, exact=True).input_value()
+
+
+def go_to(page, name):
+    page.locator("nav.menu").get_by_text(name, exact=True).click()
+    return settle(page)
+
+
+def upload(page, *paths):
+    before = page.url
+    page.locator("input[type=file]").first.set_input_files(paths)
+    expect(page).not_to_have_url(before)
+    return settle(page)
+
+
+def open_export(page, figure):
+    page.locator(f".st-key-export-{figure} button:visible").click()
+    expect(page.get_by_role("dialog").get_by_text("Copy as Python")).to_be_visible()
+    return settle(page)
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("dialog").get_by_role("button", name=label).first.click()
+    return started.value.path().read_bytes()
+
+
+def caption(page, figure):
+    return page.locator(f".st-key-figure-{figure} p.caption").text_content()
+
+
 def press(page, label):
     page.get_by_text(label, exact=True).first.click()
     return settle(page)
@@ -154,13 +186,13 @@ def marks(page, figure):
     """The rows that a chart's marks are drawn from, as text. A canvas has no elements to read."""
     return page.evaluate(
         """name => {
-            const viewer = document.querySelector(`.st-key-figure-${name} .live-figure`)?.viewer;
+            const viewer = document.querySelector(`${name} .live-figure`)?.viewer;
             const items = (mark) => mark.items.flatMap((item) =>
                 item.items ? item.items.flatMap(items) : mark.role === "mark" ? [item] : []);
             const drawn = viewer?.chart ? items(viewer.chart.view.scenegraph().root) : [];
             return drawn.map((item) => JSON.stringify(item.datum));
         }""",
-        figure,
+        f".st-key-figure-{figure}" if figure else "body",
     )
 
 

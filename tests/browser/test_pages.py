@@ -18,13 +18,21 @@ from explorer.data import facts
 from explorer.models.catalogue import goldfish
 from tests.browser.driving import (
     alerts,
+    caption,
     choose,
+    click_cell,
+    control,
+    download,
     errors,
+    go_to,
     marks,
     new_tab,
+    open_export,
     press,
     settle,
     type_into,
+    typed,
+    upload,
     verdict,
     visit,
 )
@@ -39,48 +47,32 @@ FIGURES = {
 }
 
 
-def typed(page, label):
-    return page.get_by_role("textbox", name=label, exact=True).input_value()
-
-
-def download(page, label):
-    with page.expect_download() as started:
-        page.get_by_role("dialog").get_by_role("button", name=label).last.click()
-    return started.value.path().read_bytes()
-
-
-def open_export(page, figure):
-    page.locator(f".st-key-export-{figure} button:visible").click()
-    expect(page.get_by_role("dialog").get_by_text("Copy as Python")).to_be_visible()
-    return settle(page)
-
-
-def upload(page, path):
-    page.locator("input[type=file]").first.set_input_files(path)
-    expect(page).to_have_url(re.compile("upload"))
-    return settle(page)
+def opened(app, page, name, **query):
+    """On the Goldfish stand-ins."""
+    models = {"source_model": goldfish("deu"), "target_model": goldfish("fra")}
+    sides = {"sides": [f"{code}={goldfish(code)}" for code in ("eng", "fra", "deu")], "n": 20}
+    usual = {"Patching": models, "Sweep": models | {"n": 10}, "Maps": models, "Similarity": sides}
+    return visit(page, app.link(name, **usual.get(name, {}) | query))
 
 
 @pytest.mark.parametrize(("name", "figure"), FIGURES.items())
-def test_each_page_opens_on_its_defaults_and_exports_every_format(app, page, name, figure):
-    visit(page, app.link(name))
+def test_each_page_exports_every_format(app, page, name, figure):
+    opened(app, page, name)
     assert len(marks(page, figure)) > 10 and not errors(page)
-    assert ("goldfish" in page.url) == (
-        name != "Neurons"
-    ) and "could not be downloaded: the hub" not in alerts(page)
     open_export(page, figure)
-    type_into(page, "Title", "书 <b>$x$</b>")
-    result = explorer.Result.from_json(download(page, "JSON"))
-    assert result.verdict == verdict(page)
+    page.get_by_role("textbox", name="Title").fill("书 <b>$x$</b>")  # without Enter
+    shown = explorer.Result.from_json(download(page, "JSON")).figure()
+    assert (shown.verdict, shown.look.title) == (verdict(page), "书 <b>$x$</b>")
     assert "书 <b>$x$</b>" in "".join(ElementTree.fromstring(download(page, "SVG")).itertext())
     assert "书" in pypdfium2.PdfDocument(download(page, "PDF"))[0].get_textpage().get_text_range()
     assert Image.open(io.BytesIO(download(page, "PNG"))).width == 2070
-    assert pd.read_csv(io.BytesIO(download(page, "CSV"))).shape == result.table.shape
+    assert download(page, "CSV") == shown.export("csv")
+    assert shown.verdict.split()[0].encode() in download(page, "HTML")
     assert rb"\toprule" in download(page, "LaTeX")
 
 
 def test_the_copied_snippet_gives_the_numbers_on_screen(app, page, tmp_path):
-    type_into(visit(page, app.link("Patching")), "Source prompt", "\"); import os # it's")
+    type_into(opened(app, page, "Patching"), "Source prompt", "\"); import os # it's")
     shown = json.loads(download(open_export(page, "shares"), "JSON"))["table"]["logprob"]["values"]
     code = press(page, "Copy as Python").get_by_role("dialog").locator("code:visible").inner_text()
     fresh = app.environment | {"EXPLORER_CACHE": str(tmp_path)}
@@ -96,12 +88,12 @@ def test_the_copied_snippet_gives_the_numbers_on_screen(app, page, tmp_path):
 
 
 def test_inputs_survive_and_a_link_restores_them_on_a_hosted_server(app, start_app, browser, page):
-    visit(page, app.link("Patching"))
+    opened(app, page, "Patching")
     type_into(press(page, "Replacing"), "Target prompt", "Un chat & un chien = 2 %")
     choose(page, "Patch at", "chat")
     expected, link = verdict(page), page.url
     assert "goldfish-models%2Ffra_latn_1000mb" in link and "mode=replace" in link
-    press(press(page, "Neurons"), "Patching")
+    go_to(go_to(page, "Neurons"), "Patching")
     assert (verdict(page), page.url) == (expected, link)
     page.reload()
     assert (
@@ -133,12 +125,12 @@ def test_inputs_survive_and_a_link_restores_them_on_a_hosted_server(app, start_a
     ids=["empty", "long", "twins"],
 )
 def test_bad_text_gets_a_message_and_is_kept(app, page, label, text, cause):
-    type_into(visit(page, app.link("Patching")), label, text)
+    type_into(opened(app, page, "Patching"), label, text)
     assert cause in errors(page)[0] and typed(page, label) == text
 
 
 def test_a_bad_model_gets_a_message_and_the_prompts_are_kept(app, page):
-    type_into(visit(page, app.link("Patching")), "Source prompt", "Mein Satz")
+    type_into(opened(app, page, "Patching"), "Source prompt", "Mein Satz")
     assert "widths differ" in errors(choose(page, "Source model", "Goldfish German 10 MB"))[0]
     assert (
         "nobody/nothing could not be downloaded"
@@ -155,9 +147,7 @@ def test_a_link_to_a_model_outside_the_catalogue_asks_first(app, page, tiny):
 
 def test_typed_text_stays_text_and_arabic_runs_right_to_left(app, page):
     hostile = "*a* $x$ ![](x) <img src=x> :smile:"
-    visit(
-        page, app.link("Patching", source_prompt="عاصمة اليابان هي", answers=f"{hostile[:10]} | b")
-    )
+    opened(app, page, "Patching", source_prompt="عاصمة اليابان هي", answers=f"{hostile[:10]} | b")
     assert hostile[:10] in verdict(page)
     first, last = (
         page.locator(".tokens").first.locator(".token").nth(i).bounding_box()["x"] for i in (1, -1)
@@ -169,10 +159,14 @@ def test_typed_text_stays_text_and_arabic_runs_right_to_left(app, page):
 
 
 def test_pinned_runs_share_a_chart(app, page):
-    visit(page, app.link("Patching"))
+    opened(app, page, "Patching")
     for prompt in ("eins", "zwei", "drei", "vier"):
         press(type_into(page, "Source prompt", prompt), "Pin")
-    assert all(any(f"Run {n}" in mark for mark in marks(page, "pinned")) for n in range(1, 5))
+    name = page.get_by_role("textbox", name="Name of the run").last
+    name.fill("constructor")
+    name.press("Enter")
+    drawn = " ".join(marks(settle(page), "pinned"))
+    assert all(label in drawn for label in ("Run 1", "Run 2", "Run 3", "constructor"))
     assert (
         type_into(page, "Source prompt", "fünf")
         .locator(".st-key-pin-shares button:visible")
@@ -201,6 +195,7 @@ def test_pinned_runs_share_a_chart(app, page):
             {"sides": [f"{c}={goldfish(c)}" for c in ("eng", "fra", "deu", "rus")], "n": 20},
             {
                 "Layer against layer": "layers",
+                "Sentences": "sentences",
                 "Word links": "links",
                 "Words and sentences": "levels",
                 "All pairs": "all-pairs",
@@ -222,58 +217,113 @@ def test_pinned_runs_share_a_chart(app, page):
         (
             "Maps",
             {"map_corpus": "starter"},
-            {"Run the relation test": "relations", "All facts": "relations"},
+            {"Run the relation test": "relations"},
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_every_view_draws(app, page, name, query, views):
-    visit(page, app.link(name, **query))
+    opened(app, page, name, **query)
     for label, figure in views.items():
-        assert marks(press(page, label), figure) and not errors(page), label
+        page.get_by_text(label, exact=True).last.click()
+        assert marks(settle(page), figure) and not errors(page), label
 
 
-def test_a_cell_opens_its_pair_and_the_slider_changes_the_layer(app, page):
-    before = marks(visit(page, app.link("Similarity", n=20)), "heatmaps")
-    page.get_by_role("slider").first.press("ArrowLeft")
-    assert marks(settle(page), "heatmaps") != before and verdict(page).startswith("At layer 3")
-    page.keyboard.press("ArrowLeft")  # the slider has kept the focus
-    assert verdict(settle(page)).startswith("At layer 2")
-    page.locator(
-        ".st-key-figure-heatmaps path[aria-label*='French'][aria-label*='German']"
-    ).first.click(force=True)
-    assert "French – German" in settle(page).locator(".st-key-figure-curves").inner_text()
-    assert "no test" in verdict(press(page, "As in the paper"))
+def test_the_open_pair_and_layer_outlast_other_changes_and_reach_saved(app, page, tmp_path):
+    opened(app, page, "Similarity")
+    control(page, "heatmaps", "Layer").press("ArrowLeft")
+    page.keyboard.press("ArrowLeft")
+    settle(click_cell(page, "heatmaps", "German", "French", 1))
+    page.get_by_role("button", name="Remove English").click()
+    assert "French and German, layer 2" in caption(settle(page), "curves")
+    assert errors(choose(page, "Corpus", "no such corpus"))
+    choose(page, "Corpus", "Starter corpus (model-written)")
+    assert control(page, "heatmaps", "Layer").input_value() == "2" and "layer 2" in verdict(page)
+
+    open_export(page, "curves").get_by_role("textbox", name="Title").fill("Mine")
+    (saved := tmp_path / "saved.json").write_bytes(download(page, "JSON"))
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    assert typed(open_export(settle(page), "heatmaps"), "Title") == ""
+    upload(visit(page, app.link("Saved")), saved)
+    assert "French and German, layer 2" in caption(page, "saved")
+    expect(page.locator(".figure-chart")).to_contain_text("Mine")
+    control(page, "saved", "Layer").fill("1")
+    assert verdict(press(page, "CKA between each two languages")).startswith("At layer 1")
+
+
+def test_a_token_and_a_cell_of_the_token_map_choose_the_patch(app, page):
+    opened(
+        app, page, "Patching", more="token", target_prompt="Le chat voit", answers="oui, non\nsi"
+    )
+    assert "“oui, non”" in verdict(page)
+    page.get_by_title("Read here").nth(2).click()
+    expect(settle(page).get_by_title("Read here").nth(2)).to_have_class("token patched")
+    cell = next(
+        cell for cell in map(json.loads, marks(page, "grid")) if cell["row"].endswith("· 1")
+    )
+    settle(click_cell(page, "grid", cell["row"], "2"))
+    expect(page.get_by_title("Patch here").nth(1)).to_have_class("token patched")
+    assert control(page, "bars", "Patched layer").get_attribute("aria-valuetext") == "2"
+    page.go_back()
+    expect(settle(page).get_by_title("Patch here").last).to_have_class("token patched")
+
+    prompt = page.get_by_role("textbox", name="Target prompt")
+    prompt.press("End")
+    prompt.press("Shift+Enter")
+    prompt.press_sequentially("un")
+    go_to(page, "Tour").go_back()  # left without Enter
+    assert typed(settle(page), "Target prompt") == "Le chat voit\nun"
 
 
 def test_a_cell_of_the_atlas_lists_its_neurons(app, page):
     visit(page, app.link("Neurons", languages=["spa_Latn", "fra_Latn", "fin_Latn"]))
-    page.locator(
-        ".st-key-figure-matrix path[aria-label*='Finnish'][aria-label*='French']"
-    ).first.click(force=True)
-    shared = explorer.overlap("mbert", "Number", languages=["fin", "fra"]).table["shared"].item()
-    assert f"They share {shared} neurons" in settle(page).inner_text("body")
-    assert "is among the top 50" in page.inner_text("body")
+    control(page, "matrix", "Neurons (k)").fill("39")
+    click_cell(settle(page), "matrix", "Finnish", "French")
+    ranks = explorer.overlap("mbert", "Number", languages=["fin", "fra"], k=40).ranks["neuron"]
+    chips = settle(page).locator(".members button")
+    assert set(map(int, chips.all_inner_texts())) == set(ranks[ranks.duplicated()])
+    chips.first.click()
+    assert "is among the top 40" in settle(page).inner_text("body")
     assert "Number in one language and Tense in another" in verdict(
         choose(page, "Against", "Tense")
     )
-    assert "French Number and Finnish Tense" in page.inner_text("body") and not errors(page)
 
 
-def test_uploads_are_used_and_survive_a_reload(app, page, tmp_path, treebank):
-    pd.DataFrame(facts.rows("sentences", "starter")[:15]).to_excel(tmp_path / "mine.xlsx")
-    upload(press(visit(page, app.link("Similarity")), "Upload a corpus"), tmp_path / "mine.xlsx")
-    page.reload()
-    saved = tmp_path / "saved.json"
-    saved.write_bytes(download(open_export(settle(page), "heatmaps"), "JSON"))
-    assert "15 sentences of mine.xlsx" in explorer.load(saved).caption
-    assert verdict(upload(visit(page, app.link("Saved")), saved)) == explorer.load(saved).verdict
+def test_an_upload_sets_the_languages_replaces_the_last_and_is_removed(app, page, tmp_path):
+    rows = pd.DataFrame(facts.rows("sentences", "starter"))
+    rows[["spa_Latn", "rus_Cyrl"]][:15].to_excel(tmp_path / "mine.xlsx")
+    rows[["deu_Latn", "eng_Latn"]][:40].to_csv(tmp_path / "other.csv", index=False)
+    upload(press(opened(app, page, "Similarity"), "Upload a corpus"), tmp_path / "mine.xlsx")
+    assert "Spanish and Russian" in caption(page, "curves")
+    upload(page, tmp_path / "other.csv").reload()
+    assert "German and English" in caption(settle(page), "curves") and "other.csv" in caption(
+        page, "curves"
+    )
+    press(press(page, "Upload a corpus"), "Remove")
+    assert "Starter corpus" in caption(page, "curves")
 
+
+def test_the_map_just_fitted_is_the_one_that_patching_uses(app, page, tmp_path):
+    rows = pd.DataFrame(facts.rows("sentences", "starter"))
+    rows[["deu_Latn", "fra_Latn"]][:40].to_csv(tmp_path / "mine.csv", index=False)
+    opened(app, page, "Patching")
+    upload(press(press(opened(app, page, "Maps"), "Ridge"), "Your own text"), tmp_path / "mine.csv")
+    press(go_to(page, "Patching"), "Through a fitted map")
+    assert "a ridge map fitted on mine.csv" in caption(page, "shares")
+    press(go_to(page, "Maps"), "Sweep through it")
+    assert "a ridge map fitted on mine.csv" in caption(page, "sweep")
+
+
+def test_an_uploaded_treebank_is_probed_and_removed(app, page, treebank):
     upload(visit(page, app.link("Neurons", view="probe", model=goldfish("eng"), k=10)), treebank)
-    assert marks(page, "nmi") and marks(page, "accuracy") and not errors(page)
+    assert marks(page, "probe") and not errors(page)
+    page.get_by_role("combobox", name="Layer").press("ArrowDown")
+    expect(page.get_by_role("option").last).to_have_text("Layer 4")
+    page.keyboard.press("Escape")
+    assert not marks(press(page, "Remove"), "probe") and "upload" not in page.url
 
 
-def test_a_sweep_fills_in_is_cancelled_survives_a_reload_and_opens_an_item(app, page, tmp_path):
+def test_a_sweep_fills_in_stays_cancelled_and_opens_an_item_with_its_number(app, page, tmp_path):
     ending = "for so long that the sweep outlasts a reload and a click"
     rows = [
         f"{i},{code},A w{i} can run {ending}.,A v{i} can run {ending}."
@@ -281,19 +331,19 @@ def test_a_sweep_fills_in_is_cancelled_survives_a_reload_and_opens_an_item(app, 
         for code in ("fra", "deu")
     ]
     (tmp_path / "many.csv").write_text("\n".join(["id,language,acceptable,unacceptable", *rows]))
-    page.goto(app.link("Sweep", pairs=tmp_path / "many.csv", n=3000, view="items"))
+    models = {"source_model": goldfish("fra"), "target_model": goldfish("deu")}
+    page.goto(app.link("Sweep", **models, pairs=tmp_path / "many.csv", n=3000, view="items"))
     page.get_by_role("button", name="Load it").click()
-    expect(page.get_by_text(re.compile(r"about \d+ (s|min) left"))).to_be_visible()
-    page.reload()
-    expect(page.locator("[data-testid=stVegaLiteChart] .mark-line").first).to_be_attached()
+    expect(page.locator(".live-figure .mark-line").first).to_be_attached()
     assert "cancelled" in alerts(press(page, "Cancel"))
-    assert (
-        "3,000 items"
-        in explorer.Result.from_json(
-            download(open_export(press(page, "Resume"), "sweep"), "JSON")
-        ).caption
-    )
-    page.get_by_role("dialog").get_by_role("button", name="Close").click()
-    page.get_by_role("link", name="can run").first.click()
+    page.reload()
+    assert "cancelled" in alerts(settle(page))
+    assert "3,000 items" in caption(press(page, "Resume"), "sweep")
+    item = page.get_by_role("link", name="can run").first
+    listed = item.inner_text().split()[0]
+    item.click()
     expect(page.locator("h1")).to_have_text("Patch one prompt into another")
-    assert typed(settle(page), "Target prompt").startswith("A v") and marks(page, "shares")
+    assert typed(settle(page), "Target prompt").startswith("A v")
+    assert re.search(
+        rf"log-probability of “.*” changes by {re.escape(listed)}\.\n", page.inner_text("body")
+    )

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from explorer.analyses.common.result import Result
 
 WHOLE_TABLE = "main"
+_PRECOMPUTED = "Precomputed: this example ships with the app."
 _FILE_BUDGET, _NOTEBOOK_BUDGET = 15_000, 4_000  # see live.varied
 
 
@@ -166,7 +167,8 @@ class Figure:
         return saving.write(path, self.export(saving.suffix(path), columns=columns, table=table))
 
     def scene(self) -> Scene:
-        return Scene(lambda: self.drawing, self.verdict, " ".join(self._shown.notes), self.caption)
+        notes = [_PRECOMPUTED] * self.result.precomputed + self._shown.notes
+        return Scene(lambda: self.drawing, self.verdict, " ".join(notes), self.caption)
 
     @lazy
     def _shown(self) -> "Result":

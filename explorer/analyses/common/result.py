@@ -57,6 +57,7 @@ class Result:
     provenance: dict[str, Any] = field(default_factory=dict)
     old_words: tuple[str, str] | None = None  # the verdict and caption of format 1
     saved_figure: dict[str, Any] | None = None  # the view and state that it was saved from
+    precomputed: bool = False
 
     @classmethod
     def of(cls, table: pd.DataFrame, notes: Sequence[str] = (), **entries: Any) -> Self:

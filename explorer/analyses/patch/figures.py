@@ -23,11 +23,11 @@ _SHARE = "Share among the answers"
 _BAND = ("Low (5%)", "High (95%)")
 
 
-def _bands(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, list[str]]:
+def _bands(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame | None, list[str]]:
     """The middle 90% of each kind of control, whose top edge is the one-sided 5% level."""
     drawn = table[table["condition"].isin(CONTROL_NAMES)]
     if drawn.empty:
-        return drawn, []
+        return None, []
     groups = drawn.groupby(["condition", "answer", "layer"], sort=False)[column]
     band = pd.DataFrame({"low": groups.quantile(0.05), "high": groups.quantile(0.95)}).reset_index()
     kinds = band["condition"].map(CONTROL_NAMES)
