@@ -52,17 +52,27 @@ class Student:
 
     def _note(self, element, seen, seconds):
         match element.WhichOneof("type"):
-            case "text_input" if element.text_input.label == "Source prompt":
-                self.field = element.text_input.id
-            case "vega_lite_chart" if "shares" not in seen:
-                points = json.loads(element.vega_lite_chart.spec)["layer"][-1]["data"]["values"]
-                seen.update(curve=seconds, shares=[point["y"] for point in points])
-            case "html" if 'class="verdict"' in element.html.body:
-                seen.update(controls=seconds, verdict=element.html.body)
+            case "text_area" if element.text_area.label == "Source prompt":
+                self.field = element.text_area.id
+            case "bidi_component" if '"call": "figure"' in element.bidi_component.json:
+                call = json.loads(element.bidi_component.json)
+                if call["name"] in ("preview", "Patching shares"):
+                    shares, verdict = _unpacked(call["packed"])
+                    seen.update({} if "shares" in seen else {"curve": seconds, "shares": shares})
+                    seen.update({"controls": seconds, "verdict": verdict} if verdict else {})
             case "exception":
                 seen["errors"].append(element.exception.message)
             case "alert" if element.alert.format == element.alert.ERROR:
                 seen["errors"].append(element.alert.body)
+
+
+def _unpacked(text):
+    """The plotted shares and the verdict. explorer/figures/live.py packs them."""
+    packed = json.loads(text)
+    pool, (drawing, verdict, *_) = packed["pool"], packed["scenes"][""]
+    template, data, _ = (pool[number] for number in pool[drawing]["layouts"][0])
+    distinct, places = pool[data[template["layer"][-1]["data"]["name"]]]["y"]
+    return [pool[distinct][place] for place in pool[places]], pool[verdict]
 
 
 async def _class(server, prompts):

@@ -16,7 +16,7 @@ from benchmarks.harness import SCRATCH, duration, timed
 from explorer.data import corpora, facts, treebanks
 from explorer.models import store
 from explorer.models.catalogue import DISTILGPT2, GPT2, MBERT
-from explorer.teaching.examples import TOUR
+from explorer.teaching.examples import TRAPS
 from tests.browser import driving
 
 HEADER = (
@@ -107,8 +107,7 @@ def _parallel_text(scale, text):
     yield Case("relations", f"{count * (count - 1)} pairs of facts", ends | given, "Maps", query)
 
     given = {"n": 20 * scale}
-    query = given | {"step": "traps"}
-    yield Case("cka_traps", f"{given['n']} sentences", TOUR["cka_traps"] | given, "Tour", query)
+    yield Case("cka_traps", f"{given['n']} sentences", TRAPS | given)
 
 
 def _neurons(scale):

@@ -1,33 +1,38 @@
 """What a user waits for, in Chromium and on the command line."""
 
-import functools
 import os
 import statistics
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
-import psutil
-
 from benchmarks import harness
+from explorer.teaching.examples import READING
 from tests.browser import driving
 
-# Resolves with the milliseconds from the next key or click until each selector's content changes.
-_STOPWATCH = """selectors => { window.lap = new Promise((done, fail) => {
-    setTimeout(() => fail(`nothing changed in ${selectors}`), 10000);
-    const content = s => document.querySelector(s)?.innerHTML;
-    const before = selectors.map(content), times = selectors.map(() => null);
+# Resolves with the milliseconds from the next key or click until each figure's part has changed, and
+# the browser has painted it.
+_STOPWATCH = """parts => { window.lap = new Promise((done, fail) => {
+    setTimeout(() => fail(`nothing changed in ${parts}`), 10000);
+    const content = ([figures, part]) => [...document.querySelectorAll(`${figures} .live-figure`)]
+        .map(({viewer, ariaBusy}) => ariaBusy === "true" ? null
+            : part === "chart" ? viewer.showing && JSON.stringify([viewer.showing, viewer.text.length])
+            : viewer.words[0].textContent)[0];
+    const before = parts.map(content), times = parts.map(() => null);
     let start = null;
-    for (const kind of ['keydown', 'mouseup'])
-        addEventListener(kind, () => start ??= performance.now(), {capture: true, once: true});
-    const timer = setInterval(() => {
-        selectors.forEach((s, i) => {
-            if (start && !times[i] && content(s) && content(s) !== before[i])
-                times[i] = performance.now() - start;
+    for (const kind of ["keydown", "mouseup"])
+        addEventListener(kind, (event) => start ??= event.timeStamp, {capture: true, once: true});
+    const look = () => {
+        const changed = parts.map((part, i) => content(part) && content(part) !== before[i]);
+        setTimeout(() => {
+            changed.forEach((is, i) => { if (start && is) times[i] ??= performance.now() - start; });
+            times.every(Boolean) ? done(times) : requestAnimationFrame(look);
         });
-        if (times.every(Boolean)) { clearInterval(timer); done(times); }
-    }, 5);
+    };
+    requestAnimationFrame(look);
 }); }"""
+_CHART = ".figure-chart :is(svg, canvas)"
 
 
 def _laps(page, selectors, act):
@@ -38,92 +43,74 @@ def _laps(page, selectors, act):
     return [milliseconds / 1000 for milliseconds in times]
 
 
-def _until(page, url, selector):
-    start = time.perf_counter()
+def _until_drawn(browser, url):
+    """In a new browser profile, which has nothing cached."""
+    page, start = driving.new_tab(browser), time.perf_counter()
     page.goto(url)
-    page.wait_for_selector(selector, state="attached")
+    page.wait_for_selector(_CHART)
     seconds = time.perf_counter() - start
-    driving.settle(page)
+    driving.settle(page).context.close()
     return seconds
 
 
-def interface():
-    helping = functools.partial(
-        subprocess.run, [driving.COMMAND, "--help"], check=True, capture_output=True
-    )
-    row = harness.within("`--help`", harness.median_time(lambda _: helping(), range(4)), 0.3)
-    row.memory = ""
-    yield row
+def _first_visits(browser, folder):
+    with driving.Server(folder, HF_HUB_CACHE=folder / "hub", **driving.offline()) as server:
+        yield "Home on a server that has just started", _until_drawn(browser, server.link()), None
+        for name in driving.PAGES[:-1]:
+            yield (
+                f"{name}: a figure, with no model or data",
+                _until_drawn(browser, server.link(name)),
+                2,
+            )
 
+
+def _browsing(page, server):
+    def slowest(figure, acts):
+        return max(_laps(page, [[f".st-key-figure-{figure}", "chart"]], act)[0] for act in acts)
+
+    def slide(figure, label):
+        driving.control(page, figure, label).focus()
+        return slowest(figure, [lambda: page.keyboard.press("ArrowLeft")] * 10)
+
+    def click(figure, changed):
+        rows = ("French", "Hindi", "Spanish", "Russian", "Arabic") * 2
+        return slowest(
+            changed, (partial(driving.click_cell, page, figure, r, "German") for r in rows)
+        )
+
+    driving.visit(page, server.link("Similarity"))
+    yield "The layer slider, nine languages", slide("heatmaps", "Layer"), 0.05
+    yield "A click on a CKA cell, to its curves", click("heatmaps", "curves"), 0.05
+    driving.visit(page, server.link("Neurons", category="Part of Speech"))
+    yield "The k slider, 43 languages", slide("matrix", "Neurons (k)"), 0.05
+    yield "A click on an atlas cell", click("matrix", "matrix"), 0.05
+
+
+def _typing(page, server):
+    def retype(prompt):
+        field = page.get_by_role("textbox", name="Source prompt", exact=True)
+        field.fill(prompt)
+        parts = [["[class*=st-key-preview-]", "chart"], [".st-key-figure-shares", "verdict"]]
+        return _laps(page, parts, lambda: field.press("Enter"))
+
+    driving.visit(page, server.link("Patching", **READING | {"answers": "book, movie"}))
     prompts = harness.new_prompts()
-    folder = Path(os.environ["EXPLORER_CACHE"]) / "server"
-    with driving.Server(folder, **driving.offline()) as server, driving.chromium() as browser:
-        page, matrix = (
-            driving.new_tab(browser, height=1000),
-            ".st-key-figure-matrix .mark-rect path",
-        )
-        waits = [
-            (
-                "The atlas on a server that has just started, in a new browser",
-                _until(page, server.link("Neurons"), matrix),
-                None,
-            )
-        ]
-        driving.visit(page, server.link("Patching"))
-        waits.append(
-            ("A page's frame on a warm server", _until(page, server.link("Patching"), "input"), 2)
-        )
+    driving.type_into(page, "Source prompt", prompts[0])  # loads the model
+    curve, controls = zip(*map(retype, prompts[2:9]), strict=True)
+    yield "Enter to a new curve", statistics.median(curve), 0.4
+    yield "Enter to its controls", statistics.median(controls), 1.2
 
-        def retype(prompt):
-            field = page.get_by_role("textbox", name="Source prompt", exact=True)
-            field.fill(prompt)
-            return _laps(
-                page,
-                ["[data-testid=stVegaLiteChart] .mark-line", "p.verdict"],
-                lambda: field.press("Enter"),
-            )
 
-        curve, controls = zip(*map(retype, prompts[2:9]), strict=True)
-        waits += [
-            ("Enter to a new curve", statistics.median(curve), 0.4),
-            ("Enter to its controls", statistics.median(controls), 1.2),
-        ]
-
-        def slide(chart):
-            page.get_by_role("slider").first.focus()
-            return statistics.median(
-                _laps(page, [chart], lambda: page.keyboard.press("ArrowLeft"))[0] for _ in range(5)
-            )
-
-        def click(cells, changed):
-            return statistics.median(
-                _laps(page, [changed], lambda i=i: page.locator(cells).nth(i).click(force=True))[0]
-                for i in (1, 2, 0, 1, 2)
-            )
-
-        driving.visit(page, server.link("Similarity"))
-        heat = ".st-key-figure-heatmaps .mark-rect.role-mark"
-        waits += [
-            ("The layer slider", slide(heat), 0.2),
-            (
-                "A click on a CKA cell",
-                click(f"{heat} path", ".st-key-figure-curves .mark-line"),
-                0.2,
-            ),
-        ]
-        waits.append(
-            ("The atlas on a warm server", _until(page, server.link("Neurons"), matrix), 2)
-        )
-        waits += [
-            ("The k slider", slide(".st-key-figure-matrix .mark-rect.role-mark"), 0.2),
-            (
-                "A click on an atlas cell",
-                click(".st-key-figure-matrix .mark-rect.role-mark path", "h3"),
-                0.2,
-            ),
-        ]
-        memory = f"{psutil.Process(server.process.pid).memory_info().rss / 1e9:.1f} GB"
+def interface():
+    helping = partial(subprocess.run, [driving.COMMAND, "--help"], check=True, capture_output=True)
+    waits = [("`--help`", harness.median_time(lambda _: helping(), range(4)), 0.3)]
+    folder = Path(os.environ["EXPLORER_CACHE"])
+    with driving.chromium() as browser:
+        waits += _first_visits(browser, folder / "bare")
+        with driving.Server(folder / "server", **driving.offline()) as server:
+            page = driving.new_tab(browser, height=1000)
+            waits += [*_typing(page, server), *_browsing(page, server)]
     for wait in waits:
         row = harness.within(*wait)
-        row.memory = memory
+        row.memory = ""
         yield row

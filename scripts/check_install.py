@@ -12,7 +12,7 @@ from tests.browser import driving
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 THEME_COLOUR = "rgb(0, 114, 178)"
-QUICK = {"Sweep": {"n": 5}, "Similarity": {"n": 10}}
+COMPUTED = {"Patching": {"controls": 0}}  # the other pages open on what ships
 
 
 def install(kind: str, folder: Path) -> Path:
@@ -41,9 +41,9 @@ def main(kind: str) -> None:
         ):
             page = driving.new_tab(browser)
             for title in ["", *driving.PAGES]:
-                driving.visit(page, server.link(title, **QUICK.get(title, {})))
+                driving.visit(page, server.link(title, **COMPUTED.get(title, {})))
                 assert not driving.errors(page), (title, driving.errors(page))
-                shown = {"": "img", "Saved": "input[type=file]"}.get(title, ".role-mark path")
+                shown = "input[type=file]" if title == "Saved" else ".figure-chart :is(svg, canvas)"
                 assert page.locator(shown).count(), title
                 if title == "Tour":
                     button = page.get_by_test_id("stBaseButton-primary").first

@@ -58,7 +58,7 @@ def panel(
     details: Mapping[str, str] | None = None,
     hover: Mapping[str, str] | None = None,
 ) -> Panel:
-    """`cells` has column, row and value, and perhaps `marked` for an orange square.
+    """`cells` has column, row and value, and perhaps `marked` for an orange outline.
 
     `details` and `hover` give further fields their headings. The table holds the details too.
     """
@@ -90,15 +90,16 @@ def panel(
         layers = [mark("rect", cells, place | {"color": fill, "tooltip": tips})]
         layers += _numbers(cells, place, colours, step, height)
         if marked is not None:
-            side = min(step, height) - 3
-            outline = {"filled": False, "strokeWidth": 2 if side > 10 else 1, "size": side**2}
-            layers.append(
-                mark("point", marked, place, shape="square", color="#FF8C00", opacity=1, **outline)
-            )
+            inset = {
+                "width": {"band": 1 - min(0.4, 3 / step)},
+                "height": {"band": 1 - min(0.4, 3 / height)},
+            }
+            line: Spec = {"filled": False, "strokeWidth": 2 if min(step, height) > 13 else 1.4}
+            layers.append(mark("rect", marked, place, stroke="#FF5F00", **inset | line))
         if named is not None:
             layers += _brackets(named, size[0], height)
         if room.on_screen:
-            ring = {"type": "rect", "filled": False, "stroke": "#FF2D78", "strokeWidth": 2.5}
+            ring = {"type": "rect", "filled": False, "stroke": "#FF2DD8", "strokeWidth": 2.5}
             layers.append({"data": {"name": PICKED}, "mark": ring, "encoding": place})
         return style.layered(layers, *size)
 
@@ -106,7 +107,7 @@ def panel(
         shown = headings | ({"marked": "Marked"} if marked is not None else {})
         return half[list(shown)].rename(columns=shown)
 
-    good = style.widest(grid.rows) + 30 + len(grid.columns) * (28 if len(grid.rows) < 15 else 11)
+    good = style.widest(grid.rows) + 30 + len(grid.columns) * (25 if len(grid.rows) < 15 else 11)
     least = 90 + 11 * len(grid.rows)
     return Panel(draw, table, name or title, title, 2, max(230, good), least)
 
@@ -141,7 +142,12 @@ def _layout(grid: Grid, room: Room, margin: float) -> tuple[float, float, Spec]:
     if numbered:
         number = f"indexof({json.dumps(list(grid.rows))}, datum.value) + 1"
         y["labelExpr"] = f"datum.value + ' ' + ({number})"
-        x |= {"labelExpr": number, "values": list(grid.rows[4::5]), "ticks": True}
+        x |= {
+            "labelExpr": number,
+            "values": list(grid.rows[4::5]),
+            "ticks": True,
+            "labelFontSize": 10,
+        }
     elif style.widest(grid.columns, x["labelFontSize"]) + 3 > step:
         short = max(map(len, grid.columns)) <= 3 and all(map(str.isdecimal, grid.columns))
         every = math.ceil((style.widest(grid.columns, x["labelFontSize"]) + 3) / step)
@@ -194,7 +200,7 @@ def _numbers(
     dark = "luminance(scale('color', datum.value)) < 0.22"
     ink = {"fill": {"expr": f"{dark} ? 'white' : 'black'"}, "aria": False, "tooltip": False}
     longest = max(len(format(end, colours.format)) for end in (colours.low, colours.high))
-    if step >= max(20, 6 * longest + 2) and height >= 13:
+    if step >= max(20, 5.6 * longest + 2) and height >= 13:
         text = {"text": quantity("value", format=colours.format)}
         return [mark("text", cells, place | text, fontSize=10 if step < 36 else 11, **ink)]
     if not colours.diverging:

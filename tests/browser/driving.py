@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 COMMAND = str(Path(sys.executable).with_name("crosslingual-explorer"))
 PAGES = ["Patching", "Sweep", "Maps", "Similarity", "Neurons", "Tour", "Saved"]
-PATIENCE = int(os.environ.get("PAT", 180_000))
+PATIENCE = 180_000
 QUIET_SECONDS = 0.3
 expect.set_options(timeout=PATIENCE)
 

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+import explorer
 from explorer.teaching import shipped
 from tests.browser.driving import (
     COMMAND,
@@ -108,6 +109,19 @@ def test_the_whole_atlas_and_a_cells_details_are_in_view_on_a_laptop(bare, brows
     assert page.evaluate("document.querySelector('[data-testid=stMain]').scrollTop") == 0
     drawn = " ".join(marks(page, "matrix"))
     assert "Slavic" in drawn and len(set(re.findall(r'"row":"(.+?)"', drawn))) == 43
+
+
+def test_a_charts_text_follows_the_theme(page, tmp_path):
+    page.goto(explorer.overlap("mbert", "Number").save(tmp_path / "atlas.html").as_uri())
+    ink = """() => {
+        const canvas = document.querySelector("canvas");
+        const title = canvas?.getContext("2d").getImageData(0, 0, 200, 20).data ?? [];
+        return title[title.findIndex((alpha, place) => place % 4 === 3 && alpha > 200) - 3];
+    }"""
+    page.wait_for_function(f"({ink})() === 0")
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(f"({ink})() === 255")
+    assert not errors(page)
 
 
 def test_a_file_and_a_site_work_with_no_server(page, tmp_path):

@@ -43,7 +43,7 @@ def _references(found: Result) -> list[str]:
     ]
     weak = " † Weak probe." if found.tables["probes"]["weak"].any() else ""
     null = " under the paper's null" * (found.values["protocol"] == "paper")
-    return [", ".join(known).capitalize() + ".", f"Orange square: significant{null}.{weak}"]
+    return [", ".join(known).capitalize() + ".", f"Orange outline: significant{null}.{weak}"]
 
 
 def _families(found: Result, order: str) -> dict[str, str]:
@@ -99,7 +99,7 @@ def transfer(found: Result, order: str) -> Drawing:
         Grid(["Random neurons", *names], names, "Whose neurons", "Whose probe and words"),
         Colours("Test NMI", 0, max(0.1, float(cells["value"].max()))),
     )
-    key = ["Orange square: above 0, and above 95% of random sets.", "Below 0 is coloured as 0."]
+    key = ["Orange outline: above 0, and above 95% of random sets.", "Below 0 is coloured as 0."]
     key += ["Blank: not measured."] * (len(cells) < len(names) ** 2)
     return one(panel, key, found.values["title"])
 

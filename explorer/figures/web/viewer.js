@@ -19,6 +19,7 @@ class Viewer {
     element.viewer = this;
     this.charts = new Map();
     address.listen(() => this.update());
+    element.addEventListener("transitionend", () => this.update()); // the theme has changed
     new ResizeObserver(() => this.width === element.clientWidth || this.update()).observe(element);
   }
 
@@ -113,15 +114,16 @@ class Viewer {
     const signals = numbers.map((number) => this.pool[number]);
     const tables = Object.fromEntries(Object.entries(data).map(([n, at]) => [n, this.table(at)]));
 
-    const name = JSON.stringify(template);
+    // A canvas does not follow the page's colour by itself.
+    const { color, fontFamily: font } = getComputedStyle(this.element);
+    const name = JSON.stringify(template).replaceAll('"currentColor"', JSON.stringify(color));
     if (!this.charts.has(name)) {
-      const font = getComputedStyle(this.element).fontFamily;
       const clicked = (datum) => this.clicked(datum);
-      this.charts.set(name, await Chart.of(template, tables, signals, font, clicked));
+      this.charts.set(name, await Chart.of(JSON.parse(name), tables, signals, font, clicked));
     }
     this.chart = this.charts.get(name);
     const picked = this.clicks && tables.table0.find((cell) => this.isPicked(cell));
-    const showing = JSON.stringify([layout, picked]);
+    const showing = JSON.stringify([layout, picked, color]);
     if (showing !== this.showing) await this.chart.draw(tables, signals, picked);
     this.showing = showing;
     if (this.stage.firstChild !== this.chart.element) this.stage.replaceChildren(this.chart.element);
