@@ -11,13 +11,13 @@ from benchmarks import harness
 from explorer.teaching.examples import READING
 from tests.browser import driving
 
-# Resolves with the milliseconds from the next key or click until each figure's part has changed, and
-# the browser has painted it.
+# Resolves with the milliseconds from the next key or click until each figure's part has changed,
+# and the browser has painted it.
 _STOPWATCH = """parts => { window.lap = new Promise((done, fail) => {
     setTimeout(() => fail(`nothing changed in ${parts}`), 10000);
     const content = ([figures, part]) => [...document.querySelectorAll(`${figures} .live-figure`)]
         .map(({viewer, ariaBusy}) => ariaBusy === "true" ? null
-            : part === "chart" ? viewer.showing && JSON.stringify([viewer.showing, viewer.text.length])
+            : part === "chart" ? viewer.showing && viewer.showing + viewer.text.length
             : viewer.words[0].textContent)[0];
     const before = parts.map(content), times = parts.map(() => null);
     let start = null;
@@ -26,7 +26,7 @@ _STOPWATCH = """parts => { window.lap = new Promise((done, fail) => {
     const look = () => {
         const changed = parts.map((part, i) => content(part) && content(part) !== before[i]);
         setTimeout(() => {
-            changed.forEach((is, i) => { if (start && is) times[i] ??= performance.now() - start; });
+            changed.forEach((is, i) => start && is && (times[i] ??= performance.now() - start));
             times.every(Boolean) ? done(times) : requestAnimationFrame(look);
         });
     };
