@@ -93,7 +93,6 @@ def test_a_label_is_as_wide_as_harfbuzz_shapes_it(word, prefix):
         for piece in re.split("( )", run):
             font = hb.Font(fonts.fonts_for(piece)[-1].face)
             font.scale = (6000, 6000)  # hundredths of a pixel: 40 units are 60 pixels
-            font.set_variations({"wght": 400})
             buffer = hb.Buffer()
             buffer.add_str(piece)
             buffer.guess_segment_properties()
@@ -114,6 +113,28 @@ def test_bold_is_heavier(text):
     plain = pixels(lone_label(text), "png")
     bold = pixels(lone_label(text, fontWeight="bold"), "png")
     assert (bold < 128).sum() > 1.2 * (plain < 128).sum()
+
+
+@pytest.mark.parametrize("weight", ["normal", "bold"])
+def test_a_han_character_has_its_regions_form(weight):
+    chinese, japanese = (
+        pixels(lone_label(f"骨{other}", fontWeight=weight), "png") for other in "一の"
+    )
+    assert (chinese[:, :300] != japanese[:, :300]).mean() > 0.001
+
+
+@pytest.mark.parametrize("weight", ["normal", "bold"])
+def test_every_promised_script_is_set_in_its_own_font(weight):
+    text = "Ա অ ሀ ა અ ਅ א ಅ ក ກ അ က ଅ අ அ అ ∰ ☯ 🙂"
+    page = pdfium.PdfDocument(
+        export.render(lone_label(text, fontWeight=weight, fontSize=12), "pdf", 3)
+    )[0]
+    used = {
+        o.get_font().get_base_name() for o in page.get_objects() if isinstance(o, pdfium.PdfTextObj)
+    }
+    assert len(used) >= len(text.split()) and set(text.split()) <= set(
+        page.get_textpage().get_text_range()
+    )
 
 
 @pytest.mark.parametrize("label", [*MIXED, "book 书书书书 किताब كتاب หนังสือ"])
@@ -188,10 +209,10 @@ def test_a_system_font_fills_in(monkeypatch, tmp_path):
 
 def test_a_missing_font_package_is_named(monkeypatch):
     fonts.prepare()
-    monkeypatch.setitem(sys.modules, "manimgx_fonts_cjk", None)
+    monkeypatch.setitem(sys.modules, "noto_cjk_sans_otc", None)
     fonts._packaged.cache_clear()
     fonts._cjk.cache_clear()
-    with pytest.raises(ExplorerError, match=r"Noto Sans CJK SC.*manimgx-fonts-cjk"):
+    with pytest.raises(ExplorerError, match=r"Noto Sans CJK.*noto-cjk-sans-otc"):
         fonts.prepare()
 
 

@@ -51,7 +51,7 @@ PAGE = """
 #place(top + left, image("shapes.svg", width: 100%, height: 100%))
 #for it in chart.labels {
   let body = text(
-    it.text, font: it.families, size: it.size * 1pt, weight: it.weight, style: it.style,
+    it.text, font: it.families, size: it.size * 1pt, weight: it.weight, lang: it.language,
     fill: rgb(..it.fill), dir: if it.rtl { rtl } else { ltr },
     stroke: if it.stroke_width > 0 { rgb(..it.stroke) + it.stroke_width * 1pt },
   )
@@ -224,10 +224,12 @@ def _assign_fonts(lines: list[Line]) -> FontFiles:
         labels[line.element] += line.text
     used: dict[tuple[fonts.Font, int], str] = defaultdict(str)
     for element, text in labels.items():
-        needed = fonts.fonts_for(text, italic=_style(element) == "italic")
+        needed = fonts.fonts_for(text)
         families = "".join(f"'{font.family}', " for font in needed)
         element.set("font-family", f"{families}sans-serif")
         element.set("font-weight", str(_weight(element)))
+        if any("CJK" in font.family for font in needed):
+            element.set("lang", fonts.han_language(text))
         if _is_right_to_left(text):
             element.set("style", "unicode-bidi: plaintext")
         for font in needed:
@@ -237,10 +239,6 @@ def _assign_fonts(lines: list[Line]) -> FontFiles:
 
 def _weight(element: ET.Element) -> int:
     return 700 if element.get("font-weight") in BOLD else 400
-
-
-def _style(element: ET.Element) -> str:
-    return "italic" if element.get("font-style") in ("italic", "oblique") else "normal"
 
 
 def _is_right_to_left(text: str) -> bool:
@@ -262,7 +260,6 @@ def _as_svg(svg: ET.Element, files: FontFiles, inches: float) -> bytes:
     style = ET.Element(f"{{{SVG}}}style")
     style.text = "\n".join(
         f"@font-face {{ font-family: '{font.family}'; font-weight: {weight}; "
-        f"font-style: {font.style}; "
         f"src: url(data:font/otf;base64,{base64.b64encode(file).decode()}); }}"
         for (font, weight), file in files.items()
     )
@@ -315,7 +312,7 @@ def _label(line: Line, scale: float) -> dict[str, object]:
         "families": regex.findall(r"'([^']+)'", element.attrib["font-family"]),
         "size": float(element.attrib["font-size"].removesuffix("px")) * scale,
         "weight": _weight(element),
-        "style": _style(element),
+        "language": element.get("lang", "en"),
         "fill": _rgba(element, "fill"),
         "stroke": _rgba(element, "stroke"),
         "stroke_width": stroke_width * scale,

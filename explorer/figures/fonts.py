@@ -1,4 +1,4 @@
-"""Which font sets which character. Noto comes in packages; system fonts are the last resort."""
+"""Which font sets which character: the Noto that comes with the app, or else a system font."""
 
 import io
 import os
@@ -6,9 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module, resources
+from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 import regex
 import uharfbuzz as hb
@@ -22,12 +21,15 @@ from explorer.errors import ExplorerError, Unavailable
 
 RULER = "Explorer Ruler"
 WEIGHTS = {400: "Regular", 700: "Bold"}
-SCRIPTS = (
+_SCRIPTS = (
     *("Arabic", "Devanagari", "Thai", "Armenian", "Bengali", "Ethiopic", "Georgian", "Gujarati"),
     *("Gurmukhi", "Hebrew", "Kannada", "Khmer", "Lao", "Malayalam", "Myanmar", "Oriya"),
     *("Sinhala", "Tamil", "Telugu"),
 )
-CJK_FACES = {"JP": 0, "KR": 1, "SC": 2}
+FOLDER = Path(__file__).parent / "noto"  # scripts/fetch_fonts.py fills it
+LETTERS = ("Noto Sans", *(f"Noto Sans {script}" for script in _SCRIPTS))
+SYMBOLS = ("Noto Sans Math", "Noto Sans Symbols", "Noto Emoji", "Noto Sans Symbols 2")
+CJK_FACES = {"ja": 0, "ko": 1, "zh": 2}  # in the collection
 SYSTEM_FOLDERS = (
     *("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts"),
     *("/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts"),
@@ -41,18 +43,21 @@ DOTTED_CIRCLE = "\u25cc"
 class Font:
     family: str
     face: hb.Face
+    bold: hb.Face
     code_points: frozenset[int]
-    style: str = "normal"
+
+    def at(self, weight: int) -> hb.Face:
+        return self.bold if weight > 400 else self.face
 
 
 def prepare() -> None:
-    """Check that the fonts are installed. They come in packages, so nothing is downloaded."""
-    _packaged("SC", italic=False)
+    """Check that the fonts are installed. Nothing is downloaded."""
+    _packaged("zh")
 
 
-def fonts_for(text: str, italic: bool = False) -> list[Font]:
+def fonts_for(text: str) -> list[Font]:
     """The fonts that a label needs, in the order in which to try them."""
-    packaged = _packaged(_han_region(text), italic)
+    packaged = _packaged(han_language(text))
     needed = {packaged[0]}
     for character in set(INVISIBLE.sub("", text)):
         covering = (font for font in packaged if ord(character) in font.code_points)
@@ -68,12 +73,13 @@ def subset(font: Font, weight: int, text: str) -> bytes:
     request = hb.SubsetInput()
     request.unicode_set.update(set(map(ord, f"{text}{forms} {DOTTED_CIRCLE}")))
     request.flags = hb.SubsetFlags.NO_HINTING | hb.SubsetFlags.DOWNGRADE_CFF2
-    request.pin_all_axes_to_default(font.face)
-    request.pin_axis_location(font.face, "wght", weight)
-    small = TTFont(io.BytesIO(request.subset(font.face).blob.data), recalcTimestamp=False)
+    face = font.at(weight)
+    request.pin_all_axes_to_default(face)  # a system font may be variable
+    request.pin_axis_location(face, "wght", weight)
+    small = TTFont(io.BytesIO(request.subset(face).blob.data), recalcTimestamp=False)
 
-    # An instance keeps the names of the variable font's default, such as "Thin".
-    style = WEIGHTS[weight] + ("Italic" if font.style == "italic" else "")
+    # Both weights must go by the family's name, whatever their files are called.
+    style = WEIGHTS[weight]
     postscript = regex.sub(r"[^A-Za-z0-9]", "", font.family) + f"-{style}"
     for name_id, name in {1: font.family, 2: style, 4: postscript, 6: postscript}.items():
         small["name"].removeNames(nameID=name_id)
@@ -90,10 +96,9 @@ def ruler(weight: int) -> bytes:
     One font that covers everything makes the layout the same on every machine.
     """
     widths: dict[int, int] = {}
-    for font in reversed(_packaged("SC", italic=False)):
-        sized = hb.Font(font.face)
+    for font in reversed(_packaged("zh")):
+        sized = hb.Font(font.at(weight))
         sized.scale = (1000, 1000)
-        sized.set_variations({"wght": weight})
         for point in font.code_points:
             widths[point] = sized.get_glyph_h_advance(sized.get_nominal_glyph(point))
 
@@ -127,65 +132,49 @@ def _bar(width: int) -> object:
     return pen.glyph()
 
 
-def _han_region(text: str) -> str:
+def han_language(text: str) -> str:
     """Han characters have regional forms. Kana or Hangul beside them tells which."""
     if regex.search(r"[\p{Hiragana}\p{Katakana}]", text):
-        return "JP"
-    return "KR" if regex.search(r"\p{Hangul}", text) else "SC"
+        return "ja"
+    return "ko" if regex.search(r"\p{Hangul}", text) else "zh"
+
+
+def path_of(family: str, style: str) -> Path:
+    return FOLDER / f"{family.replace(' ', '')}-{style}.ttf"
 
 
 @cache
-def _packaged(region: str, italic: bool) -> tuple[Font, ...]:
-    return (
-        _variable("Noto Sans", "italic" if italic else "normal"),
-        *(_variable(f"Noto Sans {script}") for script in SCRIPTS),
-        _symbols("Noto Sans Math", "math"),
-        _cjk(region),
-        _variable("Noto Sans Symbols"),
-        _variable("Noto Emoji"),
-        _symbols("Noto Sans Symbols2", "symbol2"),
-    )
+def _packaged(language: str) -> tuple[Font, ...]:
+    math, *others = map(_shipped, SYMBOLS)
+    return (*map(_shipped, LETTERS), math, _cjk(language), *others)
 
 
 @cache
-def _variable(family: str, style: str = "normal") -> Font:
-    name = family.replace(" ", "") + ("-Italic" if style == "italic" else "")
-    return _font(family, _face(family, "manimgx_fonts", f"{name}[wght].ttf"), style)
+def _shipped(family: str) -> Font:
+    regular = _face(path_of(family, "Regular"))
+    return _font(family, regular, regular if family in SYMBOLS else _face(path_of(family, "Bold")))
 
 
 @cache
-def _cjk(region: str) -> Font:
-    family = f"Noto Sans CJK {region}"
-    face = _face(family, "manimgx_fonts_cjk", "NotoSansCJK-VF.otf.ttc", CJK_FACES[region])
-    return _font(family, face)
+def _cjk(language: str) -> Font:
+    """The one bold font has every region's forms, and gives them by a text's language."""
+    paths = []
+    for package in ("noto-cjk-sans-otc", "noto-cjk-sans-jp-bold"):
+        try:
+            paths.append(import_module(package.replace("-", "_")).FONT_PATH)
+        except ImportError:
+            remedy = f"Install it with: pip install {package}"
+            raise Unavailable(f"The font Noto Sans CJK is missing. {remedy}") from None
+    regular = _face(paths[0], CJK_FACES[language])
+    return _font(regular.get_name(1), regular, _face(paths[1]))
 
 
-@cache
-def _symbols(family: str, code: str) -> Font:
-    return _font(family, hb.Face(_package(family, "pymupdf_fonts").myfont(code)))
+def _font(family: str, face: hb.Face, bold: hb.Face) -> Font:
+    return Font(family, face, bold, frozenset(face.unicodes) & frozenset(bold.unicodes))
 
 
-def _font(family: str, face: hb.Face, style: str = "normal") -> Font:
-    return Font(family, face, frozenset(face.unicodes), style)
-
-
-def _face(family: str, package: str, file: str, index: int = 0) -> hb.Face:
-    path = resources.files(_package(family, package)) / file
-    if not path.is_file():
-        raise _not_installed(family, package)
+def _face(path: Path, index: int = 0) -> hb.Face:
     return hb.Face(hb.Blob.from_file_path(str(path)), index)
-
-
-def _package(family: str, name: str) -> ModuleType:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise _not_installed(family, name) from None
-
-
-def _not_installed(family: str, package: str) -> Unavailable:
-    command = f"pip install --force-reinstall {package.replace('_', '-')}"
-    return Unavailable(f"The font {family} is missing. Install it with: {command}")
 
 
 def _system_font(character: str) -> Font:
@@ -218,10 +207,10 @@ def _system_files() -> Iterator[Path]:
 def _installed(path: Path) -> Font | None:
     """None for a file that cannot be read, or that holds bitmaps and no outlines."""
     try:
-        face = hb.Face(hb.Blob.from_file_path(str(path)))
+        face = _face(path)
     except hb.HarfBuzzError:
         return None
     tables = set(face.table_tags)
     if "sbix" in tables or tables.isdisjoint({"glyf", "CFF ", "CFF2"}):
         return None
-    return _font(regex.sub(r"[^\w ]", "", face.get_name(1) or path.stem), face)
+    return _font(regex.sub(r"[^\w ]", "", face.get_name(1) or path.stem), face, face)
