@@ -25,6 +25,7 @@ from explorer.analyses.similarity.request import cka_pair as cka_pair
 from explorer.analyses.similarity.request import cka_sizes as cka_sizes
 from explorer.analyses.sweep.request import sweep as sweep
 from explorer.analyses.weights.request import compare_weights as compare_weights
+from explorer.data.sources import assign as assign
 from explorer.engine.edit import Edit as Edit
 from explorer.engine.primitives import activations as activations
 from explorer.engine.primitives import generate as generate

@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import os
+import runpy
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,7 @@ from explorer.engine.edit import Edit
 from explorer.errors import ExplorerError
 from explorer.fields import Field
 
+_USUAL_THRESHOLD = gc.get_threshold()[0]
 _scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 
 
@@ -72,7 +74,10 @@ def _serve(*options: str) -> None:
     from explorer.runtime import settings
 
     script = str(settings.app_folder() / "streamlit_app.py")
-    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", script, *options])
+    # In this process: on Windows, exec would split a path at its spaces, and orphan the server.
+    gc.set_threshold(_USUAL_THRESHOLD)
+    sys.argv = ["streamlit", "run", script, *options]
+    runpy.run_module("streamlit", run_name="__main__")
 
 
 @contextmanager

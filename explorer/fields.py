@@ -143,6 +143,8 @@ def _described(annotation: Any, name: str) -> str:
         return " or ".join(_described(part, name) for part in parts)
     if origin is Literal:
         return f"one of: {', '.join(parts)}"
+    if origin is Mapping:
+        return f"a dictionary from {_described(parts[0], name)} to {_described(parts[1], name)}"
     if origin is Sequence:
         return f"a list, each item {_described(parts[0], name)}"
     kind = (origin or annotation).__name__

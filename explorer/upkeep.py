@@ -1,12 +1,13 @@
 """Getting a machine ready for a class, and saying what it has."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from explorer.analyses.common import planning
 from explorer.models import catalogue, files
 from explorer.runtime import cache, hosting, settings
-from explorer.runtime.downloads import readable_size
+from explorer.runtime.limits import readable_size
 from explorer.teaching import shipped
 from explorer.version import __version__
 
@@ -36,6 +37,12 @@ def models_at_hand() -> list[str]:
     return [catalogue.label(name) for name in names if files.at_hand(name)]
 
 
+def gpu_problem() -> str | None:
+    """Once torch is there anyway: asking must not make a page wait for it."""
+    ask = getattr(sys.modules.get("explorer.models.device"), "gpu_problem", None)
+    return ask() if ask and settings.device_name() is None else None
+
+
 def in_use() -> dict[str, str]:
     """What any visitor may know."""
     from explorer.models import device, store
@@ -53,6 +60,7 @@ def doctor() -> dict[str, str]:
     return {
         "Version": __version__,
         "Device": f"{device.describe()}, {settings.precision()}",
+        **({"GPU": problem} if (problem := device.gpu_problem()) else {}),
         "Memory for models": readable_size(store.budget()),
         "Models at hand": ", ".join(models_at_hand()) or "none",
         "Cache": f"{readable_size(cache.size_in_bytes())} in {settings.cache_folder()}",

@@ -42,6 +42,7 @@ with form:
             "Columns: id, language, acceptable, unacceptable.",
             uploads.TABLES,
             then=lambda: pickers.keep_sides_among(inputs, pairs.languages_in(inputs["pairs"])),
+            columns=pairs.COLUMNS,
         )
         pickers.seed(inputs)
     opening.offer(inputs, "Use the paper's Goldfish models", PAPER)

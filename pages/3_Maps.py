@@ -1,7 +1,7 @@
 import streamlit as st
 
 from explorer.analyses.relations.request import Relations
-from explorer.data import corpora, pairs
+from explorer.data import corpora, pairs, relations
 from explorer.models import catalogue
 from explorer.teaching.examples import MAP
 from explorer.ui import figure, mapping, opening, page, pickers, running, uploads
@@ -40,6 +40,7 @@ with form:
             "Parallel text",
             "A table with a column for each language, or a text file for each.",
             several=True,
+            columns=(),
             then=lambda: pickers.keep_sides_among(
                 inputs, corpora.languages_in(inputs["map_corpus"])
             ),
@@ -56,7 +57,10 @@ with form:
             "Table of facts",
             hint,
             uploads.TABLES,
-            then=lambda: pickers.keep_sides_among(inputs, pairs.languages_in(inputs["facts"])),
+            then=lambda: pickers.keep_sides_among(
+                inputs, pairs.languages_in(inputs["facts"], relations.COLUMNS)
+            ),
+            columns=relations.COLUMNS,
         )
     paper = GOLDFISH | {"map_corpus": "flores"}
     opening.offer(inputs, "Use Goldfish and FLORES", paper, also=(catalogue.MBERT,))

@@ -88,6 +88,10 @@ def server():
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             running.requests.append(self.path)
+            if running.busy:
+                self.send_response(429)
+                self.send_header("Retry-After", running.busy.pop())
+                return self.end_headers()
             content = running.files.get(self.path)
             if content is None:
                 return self.send_error(running.refusal)
@@ -101,6 +105,7 @@ def server():
 
     running = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     running.files, running.cut, running.requests, running.refusal = {}, set(), [], 404
+    running.busy = []  # the Retry-After of each 429 to come
     running.url = f"http://127.0.0.1:{running.server_port}"
     threading.Thread(target=running.serve_forever, args=[0.02], daemon=True).start()
     yield running

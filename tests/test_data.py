@@ -4,7 +4,9 @@ import dataclasses
 import errno
 import hashlib
 import io
+import json
 import tarfile
+import time
 
 import pandas as pd
 import pytest
@@ -99,12 +101,43 @@ def test_a_pinned_treebank_is_downloaded_at_its_commit_and_verified(server, monk
     assert (found.release, len(treebanks.sample(found).sentences)) == ("r2.16", 4)
 
 
-def test_another_treebank_is_downloaded_by_its_repository_name(server, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "prefix", "parts"),
+    [
+        ("UD_Korean-GSD", "ko_gsd", ["test"]),
+        ("UD_Gothic-PROIEL", "got_proiel", ["dev", "test", "train"]),
+        ("UD_Old_French-PROFITEROLE", "fro_profiterole", ["test"]),
+        ("UD_Classical_Chinese-Kyoto", "lzh_kyoto", ["test"]),
+        ("UD_Russian-SynTagRus", "ru_syntagrus", ["dev", "test", "train-a", "train-b", "train-c"]),
+        ("UD_German-HDT", "de_hdt", ["test", "train-a-1", "train-a-2"]),
+    ],
+)
+def test_any_treebank_is_downloaded_whole_by_its_name(server, monkeypatch, name, prefix, parts):
     monkeypatch.setattr(treebanks, "SERVER", server.url)
-    server.files["/UD_Korean-GSD/r2.16/ko_gsd-ud-test.conllu"] = treebank_text(0, 3).encode()
-    assert len(treebanks.sample(treebanks.find("UD_Korean-GSD")).sentences) == 3
+    monkeypatch.setattr(treebanks, "LISTINGS", f"{server.url}/api")
+    files = {f"{prefix}-ud-{part}.conllu": treebank_text(0, 3).encode() for part in parts}
+    listed = [{"name": file, "size": 10**6} for file in (*files, "README.md", "../x.conllu")]
+    server.files[f"/api/{name}/contents?ref=r2.16"] = json.dumps(listed).encode()
+    server.files |= {f"/{name}/r2.16/{file}": content for file, content in files.items()}
+    with (
+        downloads.only_approved([]),
+        pytest.raises(downloads.NeedsConsent, match=f"{len(parts)} MB"),
+    ):
+        treebanks.find(name)
+    assert len(treebanks.sample(treebanks.find(name)).sentences) == 3 * len(parts)
+    server.files.clear()
+    with downloads.only_approved([]):
+        assert len(treebanks.find(name).files) == len(parts)
     with pytest.raises(ExplorerError, match="404"):
         treebanks.find("UD_Korean-Nothing")
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(server, flores):
+    server.busy = ["3600"]
+    with pytest.raises(ExplorerError, match=r"too many requests.*Try again in 3600 s"):
+        flores()
+    server.busy, start = ["1"], time.monotonic()
+    assert flores() and time.monotonic() - start >= 1 and len(server.requests) == 3
 
 
 def test_the_pins_are_those_of_the_data_folder(data):
@@ -144,6 +177,21 @@ def test_a_hub_data_set_is_read_by_its_language_columns(tmp_path, monkeypatch):
     }
     with pytest.raises(ExplorerError, match="has no split test"):
         corpora.load(f"hub:{tmp_path / 'set'}:test", ["eng_Latn"])
+
+
+def test_a_hub_data_sets_config_can_be_named_without_a_split(tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "datasets")
+    (folder := tmp_path / "set").mkdir()
+    listed = "".join(
+        f"- config_name: {name}\n  data_files: {name}.csv\n" for name in ("news", "talks")
+    )
+    (folder / "README.md").write_text(f"---\nconfigs:\n{listed}---\n")
+    for name in "news", "talks":
+        (folder / f"{name}.csv").write_text(f"en,fr\n{name},x\n")
+    for address in "talks", "talks:train":
+        assert corpora.load(f"hub:{folder}:{address}", ["eng_Latn"]).sentences == ["talks"]
 
 
 def test_a_corpus_that_lacks_a_language_is_never_replaced():

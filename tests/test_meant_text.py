@@ -10,13 +10,14 @@ from tokenizers import processors
 
 import explorer
 from explorer import ExplorerError
-from explorer.data import conllu_files, corpora, facts, treebanks, user_tables
+from explorer.data import conllu_files, corpora, facts, treebanks
 from explorer.engine import prompts
 from explorer.models import aligners, catalogue, coverage, files, store
 from tests import tiny_models
 from tests.conftest import real, refuse_models
 from tests.made_up import treebank_text
 from tests.reference import plain
+from tests.test_readers import parallel_text
 
 ENGLISH = corpora.load("starter", ["eng_Latn"]).columns["eng_Latn"][:20]
 IN_ETHIOPIC = str.maketrans(
@@ -259,11 +260,11 @@ def test_a_folders_file_with_more_than_sentences_is_refused(tmp_path, name, line
         lines = (line.format(n=n, text=text) for n, text in enumerate(ENGLISH))
         (tmp_path / name.format(code)).write_text("\n".join(lines))
     with pytest.raises(ExplorerError, match=f"line 1: the file holds {cause}"):
-        user_tables.parallel_text(tmp_path)
+        parallel_text(tmp_path)
 
 
 def test_a_folders_one_column_table_gives_its_sentences(tmp_path):
     texts = ['She said "no", twice.', "<b>", "a\tb", *ENGLISH]
     pd.Series(texts).to_csv(tmp_path / "en.csv", index=False, header=False)
     (tmp_path / "fr.txt").write_text("\n".join(texts))
-    assert list(user_tables.parallel_text(tmp_path).values()) == [texts, texts]
+    assert list(parallel_text(tmp_path).values()) == [texts, texts]

@@ -1,8 +1,10 @@
 """Files as people save them give the clean file's result, or a message that says what to mend."""
 
+import contextlib
 import csv
 import gzip
 import io
+import itertools
 import json
 from pathlib import Path
 
@@ -11,11 +13,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from explorer.data import decoding, user_tables
+import explorer
+from explorer.data import corpora, decoding, languages, pairs, sources, user_files, user_tables
 from explorer.data.text import normalise
-from explorer.data.user_tables import Record, parallel_text, records
+from explorer.data.user_tables import Record
 from explorer.errors import ExplorerError
-from explorer.runtime import limits
 
 STARTER = Path(user_tables.__file__).parent / "starter"
 CLEAN = {"eng_Latn": ["Yes, I do.", "It is hot."], "fra_Latn": ["Oui.", "C'est l'été."]}
@@ -26,6 +28,15 @@ PAIRS = ("id", "language", "acceptable", "unacceptable")
 seeded = settings(
     derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck)
 )
+
+
+def parallel_text(name, *wanted):
+    source = sources.Source(name) if isinstance(name, Path) else sources.find(name)
+    return user_tables.parallel_text(source, wanted)[0]
+
+
+def records(path, *columns):
+    return user_tables.records(sources.Source(path), *columns)
 
 
 @pytest.fixture
@@ -84,20 +95,6 @@ def test_encodings(save, encoding, language):
     wanted = {code: starter[code][:6] for code in ("eng_Latn", language)}
     text = separated([list(wanted), *zip(*wanted.values(), strict=True)])
     assert parallel_text(save(text.encode(encoding))) == wanted
-
-
-@pytest.mark.parametrize(
-    ("encoding", "language", "cause"),
-    [
-        ("cp1252", "spa_Latn", "line 41: this line is UTF-8"),
-        ("cp1251", "rus_Cyrl", "line 41: this line is UTF-8"),
-        ("gbk", "zho_Hans", "cannot be told"),
-    ],
-)
-def test_a_file_of_two_encodings_is_refused(save, encoding, language, cause):
-    lines = [s for s in parallel_text(STARTER / "sentences.tsv")[language] if not s.isascii()]
-    data = "\n".join(lines[:40]).encode(encoding) + f"\n{lines[40]}".encode()
-    assert cause in refusal(decoding.read_text, save(data))
 
 
 @seeded
@@ -206,11 +203,14 @@ def test_numbers_are_text(save):
         ("en,fr\n", "no sentences"),
         (b"\0" * 64, "binary"),
         (bytes(range(256)), "not text"),
-        ("en,es\nTomorrow,Mañana\n".encode("cp1252"), "line 2: this is not text, or its encoding"),
         (gzip.compress(TSV.encode(), mtime=0)[:-9], "damaged gzip"),
         (b"PK\x03\x04 cut short", "damaged"),
-        ("Hello.,Salut.\n", "line 1: the header “Hello.,Salut.” names fewer than two"),
-        ("en,fr,French\na,b,c\n", "line 1: “fr” and “French” are both French"),
+        ("Hello.,Salut.\n", "line 1: the header “Hello. | Salut.” names fewer than two"),
+        ("en,fr,French\na,b,c\n", "“fr” and “French”, which are both French"),
+        ("lang,source,target\nfr,gold,or\n", "line 1: this may be the header"),
+        ("lang,source,target\nde,a,b\nfr,gold,or\n", "line 1: this may be the header"),
+        ("source,target\nno,ja\nyes,nein\n", "line 1: this may be the header"),
+        pytest.param(workbook([[], [], *ROWS, [], ["a", "#REF!"]]), "line 7: “fr”", id="sheet row"),
         ("id,en,fr\nkucing,cat,chat\n", "labels or Indonesian"),
         ("en,fr\na,b\nYes, I do.,Oui.\n", "line 3: the row has 3 cells"),
         ("en,fr\na,b\nYes, I do.,\n", "line 3: the row has 3 cells"),
@@ -219,9 +219,9 @@ def test_numbers_are_text(save):
         ('en,fr\n"a,b\nc,d\ne",f\n', "line 2: a quote opens here and closes on line 4"),
         ('{"en": "a", "fr": "b"}\n{"en": \n', "line 2: this is not a JSON object"),
         ('{"en": "a", "fr": "b", "en": "c"}', "line 1: the key “en” occurs twice"),
-        ('{"en": ["a"], "fr": "b"}', "line 1: “en” holds a list"),
-        ('{"en": "\\ud800", "fr": "b"}', "line 1: “en” holds a NUL or half"),
-        pytest.param(workbook(ROWS, ROWS), "Keep one of the sheets", id="two sheets"),
+        ('{"en": ["a"], "fr": "b"}', "line 1: “en” holds no text"),
+        ('{"en": "\\ud800", "fr": "b"}', "line 1: “en” holds no text"),
+        pytest.param(workbook(ROWS, ROWS), "Keep one sheet", id="two sheets"),
         pytest.param(workbook([*ROWS, ["#NAME?", "a"]]), "line 4: “en” holds", id="error cell"),
     ],
 )
@@ -232,24 +232,8 @@ def test_refusals_name_file_cause_and_line(save, content, message):
 
 
 def test_a_folder_or_a_missing_file_is_refused(tmp_path):
-    assert "is a folder" in refusal(records, tmp_path, PAIRS)
+    assert "cannot be read" in refusal(records, tmp_path, PAIRS)
     assert "gone.csv cannot be read" in refusal(parallel_text, tmp_path / "gone.csv")
-
-
-@pytest.mark.parametrize(
-    ("limit", "content", "message"),
-    [
-        ("FILE_BYTES", TSV, "larger than the limit"),
-        ("UNPACKED_BYTES", gzip.compress(TSV.encode()), "unpacks to more"),
-        ("UNPACKED_BYTES", workbook(ROWS), "unpacks to more"),
-        ("TABLE_ROWS", TSV, "limit of 1 rows"),
-        ("TABLE_ROWS", workbook(ROWS), "limit of 1 rows"),
-    ],
-    ids=range(5),
-)
-def test_limits(save, monkeypatch, limit, content, message):
-    monkeypatch.setattr(limits, limit, 1)
-    assert message in refusal(parallel_text, save(content))
 
 
 @pytest.mark.parametrize(
@@ -270,7 +254,7 @@ def test_folder_refusals(save, tmp_path):
     save("a\nb\nc\n", "en.txt")
     assert "fewer than two languages" in refusal(parallel_text, tmp_path)
     save("a\nb\n", "fr.txt")
-    assert "en.txt has 3 lines and fr.txt has 2" in refusal(parallel_text, tmp_path)
+    assert "en.txt has 3 lines and fr.txt has 2 lines" in refusal(parallel_text, tmp_path)
     save("a\nb\nc\n", "French.txt")
     assert "both French" in refusal(parallel_text, tmp_path)
 
@@ -287,7 +271,7 @@ def test_records(save):
     ("content", "message"),
     [
         ("Title\nid,lang\n1,fr\n", "line 2: the header “id | lang” has no column language"),
-        ("id,ID,language\n1,1,fr\n", "line 1: two columns are called “id”"),
+        ("id,ID,language\n1,1,fr\n", "line 1: the header “id | ID | language” has “id” and “ID”"),
         ("id,language\n1,fr\n2,Frnech\n", "line 3: “Frnech” is not a language"),
         ("id,language\n1,\n", "line 2: the language is empty"),
         ("id,language\n", "no rows"),
@@ -303,3 +287,162 @@ def test_starter_files(name):
     header, *rows = (line.split("\t") for line in path.read_text("utf-8").splitlines())
     wanted = [[normalise(cell) for cell in row] for row in rows]
     assert [list(record.cells.values()) for record in records(path, header)] == wanted
+
+
+@pytest.mark.parametrize(
+    ("tag", "code"),
+    [
+        ("por-BR", "por_Latn"),
+        ("fra-CA", "fra_Latn"),
+        ("zho-TW", "zho_Hant"),
+        ("zho-CN", "zho_Hans"),
+        ("zh-HK", "zho_Hant"),
+        ("zh_Hant_TW", "zho_Hant"),
+        ("pt-br", "por_Latn"),
+        ("es-419", "spa_Latn"),
+        ("sr-Latn-RS", "srp_Latn"),
+        ("srp-Cyrl", "srp_Cyrl"),
+        ("ar-EG", "arb_Arab"),
+        ("ja_JP", "jpn_Jpan"),
+        ("Simplified Chinese", "zho_Hans"),
+        ("Traditional Chinese", "zho_Hant"),
+        ("Chinese (Simplified)", "zho_Hans"),
+    ],
+)
+def test_a_tag_or_name_in_a_heading_or_a_files_name(save, tmp_path, tag, code):
+    assert list(parallel_text(save(f"en,{tag}\nA b.,C d.\n", "table.xml"))) == ["eng_Latn", code]
+    save("A b.", "news-src.eng.txt")
+    for name in (f"news-ref.{tag}.txt", f"test_{tag}.txt"):
+        path = save("C d.", name)
+        assert parallel_text(tmp_path) == {"eng_Latn": ["A b."], code: ["C d."]}
+        path.unlink()
+
+
+def test_only_the_requested_languages_can_clash_or_be_faulty(save, tmp_path):
+    for name in "ref.eng.txt", "ref.fra.txt", "ref.spa.txt", "ref.spa-MX.txt":
+        save(f"From {name}", name)
+    save("<p>one\n<p>more\n<p>line", "ref.deu.txt")
+    assert corpora.load(tmp_path, ["eng_Latn", "fra_Latn"]).columns["fra_Latn"] == [
+        "From ref.fra.txt"
+    ]
+    assert "both Spanish" in refusal(parallel_text, tmp_path, "eng_Latn", "spa_Latn")
+    chosen = explorer.assign(tmp_path, {"Spanish": "ref.spa-MX.txt"})
+    assert parallel_text(chosen, "eng_Latn", "spa_Latn")["spa_Latn"] == ["From ref.spa-MX.txt"]
+
+
+@pytest.mark.parametrize(("first", "second"), [("de", "en"), ("en", "es"), ("de", "fr")])
+def test_an_opus_folder(save, tmp_path, first, second):
+    for suffix in first, second, "ids", "xml":
+        save(f"A line of {suffix}", f"Films.{first}-{second}.{suffix}")
+    wanted = {languages.find(code).code: [f"A line of {code}"] for code in (first, second)}
+    assert parallel_text(tmp_path) == wanted
+
+
+def test_columns_are_assigned_by_number_or_heading(save):
+    path = save("1\tI sing.\t7\tJe chante.\n2\tI go.\t8\tJe vais.\n", "rows.tsv")
+    assert "assign the columns" in refusal(parallel_text, path)
+    wanted = {"eng_Latn": ["I sing.", "I go."], "fra_Latn": ["Je chante.", "Je vais."]}
+    assert parallel_text(explorer.assign(path, {"English": 2, "fr": 4})) == wanted
+    for content in (
+        "lang,source,target\nfr,gold,or\n",
+        workbook([["lang", "source", "target"], ["fr", "gold", "or"]]),
+    ):
+        for how in ({"en": "source", "fr": "target"}, None), ({"en": 2, "fr": 3}, 1):
+            assert parallel_text(explorer.assign(save(content), *how)) == {
+                "eng_Latn": ["gold"],
+                "fra_Latn": ["or"],
+            }
+    for columns, cause in [
+        ({"en": 9}, "has no “9”"),
+        ({"Elvish": 1}, "no language"),
+        ({"en": 2, "fr": 2}, "twice"),
+    ]:
+        with pytest.raises(ExplorerError, match=cause):
+            parallel_text(explorer.assign(path, columns))
+
+
+def test_blimps_json_lines_can_be_swept_and_the_snippet_keeps_the_assignment(save, tiny):
+    rows = [
+        (f"A {a} can run.", f"A {b} can run.")
+        for a, b in itertools.permutations(["dog", "cat", "car"], 2)
+    ]
+    path = save(json_lines([("sentence_good", "sentence_bad"), *rows]), "blimp.jsonl")
+    columns = {"acceptable": "sentence_good", "unacceptable": "sentence_bad"}
+    items = explorer.assign(path, columns, language="English")
+    assert list(pairs.load(items, "eng_Latn", "eng_Latn").target.values()) == rows
+    result, names = explorer.sweep(tiny["goldfish"], "en", tiny["other"], "en", items), {}
+    exec(result.python(), names)
+    assert names["result"].n == 6 and "blimp.jsonl," in result.caption
+
+
+def test_a_sentence_has_the_row_number_that_its_spreadsheet_shows(save, tiny):
+    text = parallel_text(STARTER / "sentences.tsv")
+    rows = [
+        ["My corpus"],
+        [],
+        ["en", "fr"],
+        *zip(text["eng_Latn"][:9], text["fra_Latn"], strict=False),
+    ]
+    rows.insert(6, [])
+    sides = [("en", tiny["goldfish"]), ("fr", tiny["goldfish"])]
+    found = explorer.cka_pair(sides, save(workbook(rows), "mine.xlsx")).sentences
+    assert [rows[number - 1][0] for number in found["row"]] == found["first"].tolist()
+
+
+@pytest.mark.parametrize("name", ["语" * 90 + ".csv", 'a:b*?"<>|.csv', "😀" * 200 + ".csv"])
+def test_an_upload_may_have_any_name(name):
+    kept = user_files.keep_upload({name: TSV.encode()})
+    assert corpora.load(kept, list(CLEAN)).columns == CLEAN and kept.endswith(".csv")
+    assert not set(':*?"<>|') & set(user_files.resolve(kept).name)
+
+
+def damaged(whole):
+    """A file with a part of it cut out, repeated or replaced."""
+    places = st.integers(0, len(whole))
+    junk = st.binary(max_size=6) | st.sampled_from(
+        [b'"', b"\n", b"\t", b",", b"null", b"[]", b"-1", b"1e999"]
+    )
+    return st.builds(
+        lambda a, n, new: whole[:a] + new + whole[a + n :], places, st.integers(0, 12), junk
+    )
+
+
+PAIR_ROWS = [PAIRS, ("1", "en", "A b.", "C b."), ("1", "fr", "D e.", "F e.")]
+WHOLE_FILES = [
+    *(form(rows).encode() for form in (separated, json_lines) for rows in (ROWS, PAIR_ROWS)),
+    *(TSV.encode("utf-16"), TSV.encode(), gzip.compress(TSV.encode(), mtime=0), workbook(ROWS)),
+]
+
+
+@settings(seeded, max_examples=600)
+@given(st.one_of(st.binary(max_size=40), *map(damaged, WHOLE_FILES)), st.sampled_from([None, 0, 2]))
+def test_any_file_gives_a_result_or_a_message(save, tmp_path, content, header):
+    path = save(content, "en.csv")
+    save(content, "fr.txt")
+    assigned = explorer.assign(path, {"en": 1, "fr": 2}, header)
+    for read in (
+        lambda: parallel_text(path),
+        lambda: parallel_text(assigned),
+        lambda: parallel_text(tmp_path),
+        lambda: records(path, PAIRS),
+    ):
+        with contextlib.suppress(ExplorerError):
+            assert read()
+
+
+SAVED = [
+    (Path(__file__).parent / f"saved/{name}-v1.json").read_bytes()
+    for name in ("cka_traps", "probe", "compare")
+]
+
+
+@settings(seeded, max_examples=250)
+@given(st.one_of(*map(damaged, SAVED)))
+def test_any_saved_file_opens_whole_or_gives_a_message(save, content):
+    try:
+        result = explorer.load(save(content, "saved.json"))
+    except ExplorerError:
+        return
+    assert (
+        result.verdict and result.export("csv") and result.export("tex") and result.export("json")
+    )

@@ -19,6 +19,7 @@ FUNCTIONS = [
 ]
 NEVER_RIGHT = [object(), {"a": 1}, b"bytes", 1j, float("nan"), [[None]], pd.Timestamp(0), print]
 USUAL = {
+    "columns": {"en": 1},
     "answers": ["a", "b"], "sides": [("eng", "m"), ("fra", "m")], "source": ("eng", "m"),
     "target": ("fra", "m"), "languages": ["eng"], "texts": ["a"], "vector": [1.0], "layer": 1,
     "neuron": 1, "results": [explorer.Result(pd.DataFrame())], "x": np.eye(5), "y": np.eye(5),
@@ -38,7 +39,11 @@ def test_a_wrong_type_gets_an_error_that_names_the_argument(name):
         frame = [pd.DataFrame({"a": [1], "b": [2]})] * ("DataFrame" not in str(field.annotation))
         number = [7] * ({int, float}.isdisjoint(field.kinds))
         text = ["7"] * (str not in field.kinds or not field.takes_one)
-        for wrong in [*NEVER_RIGHT, *frame, *number, *text, *[True] * (bool not in field.kinds)]:
+        never = [
+            {"a": 1.5} if "Mapping" in str(field.annotation) and isinstance(v, dict) else v
+            for v in NEVER_RIGHT
+        ]
+        for wrong in [*never, *frame, *number, *text, *[True] * (bool not in field.kinds)]:
             with pytest.raises(ExplorerError, match=f"^{argument} must be"):
                 function(**required(function) | {argument: wrong})
 

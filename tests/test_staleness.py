@@ -15,7 +15,7 @@ from explorer.runtime import cache, fingerprint, settings, steps
 NO_ARITHMETIC = {
     "PIL", "altair", "annotated_types", "cachetools", "click", "diskcache", "distributed",
     "explorer", "fontTools", "huggingface_hub", "platformdirs", "psutil", "pydantic", "requests",
-    "streamlit", "tqdm", "typst", "uharfbuzz", "vl_convert", "xxhash",
+    "streamlit", "tqdm", "typst", "uharfbuzz", "urllib3", "vl_convert", "xxhash",
 }  # fmt: skip
 
 

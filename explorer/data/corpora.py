@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.data import conllu_files, facts, languages, treebanks, user_files, user_tables
+from explorer.data import conllu_files, facts, languages, sources, treebanks, user_tables
 from explorer.data.decoding import read_text
 from explorer.data.text import normalise
 from explorer.errors import ExplorerError, Unavailable, first_line
@@ -36,6 +36,7 @@ HUB = "hub:"
 class Corpus:
     name: str
     columns: dict[str, list[str]]  # by language, equally long
+    lines: list[int] | None = None  # where each row is in a user's file
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -44,6 +45,10 @@ class Corpus:
     def sentences(self) -> list[str]:
         """Of the first language."""
         return next(iter(self.columns.values()))
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray:
+        """As a spreadsheet or an editor shows them."""
+        return np.array(self.lines)[rows] if self.lines else rows + 1
 
     def describe(self) -> dict[str, Any]:
         return {"corpus": self.name, "rows": len(self), "sha256": cache.digest(self.columns)}
@@ -59,6 +64,7 @@ class Corpus:
 
 def load(corpus: str | os.PathLike[str], wanted: Sequence[str]) -> Corpus:
     codes = list(dict.fromkeys(wanted))
+    lines: list[int] | None = None
     source = corpus if isinstance(corpus, str) else ""
     if source in ("flores", "flores-devtest"):
         name, columns = NAMES[source], _flores(codes, "dev" if source == "flores" else "devtest")
@@ -70,20 +76,19 @@ def load(corpus: str | os.PathLike[str], wanted: Sequence[str]) -> Corpus:
     elif source.startswith(HUB):
         name, columns = source.removeprefix(HUB), _hub(source.removeprefix(HUB))
     else:
-        path = user_files.resolve(corpus)
-        name, columns = path.name, user_tables.parallel_text(path)
-    for code in codes:
-        if code not in columns:
-            present = ", ".join(map(languages.name, columns))
-            raise ExplorerError(f"{name} has no {languages.name(code)}. It has: {present}.")
+        own = sources.find(corpus)
+        columns, lines = user_tables.parallel_text(own, codes)
+        name = own.path.name
+    languages.require_among(codes, columns, name)
     if len({len(columns[code]) for code in codes}) > 1:
         counts = ", ".join(f"{languages.name(code)} {len(columns[code]):,}" for code in codes)
         raise ExplorerError(f"The files of {name} differ in length: {counts} lines.")
-    return Corpus(name, {code: columns[code] for code in codes})
+    return Corpus(name, {code: columns[code] for code in codes}, lines)
 
 
 def languages_in(file: str) -> list[str]:
-    return list(user_tables.parallel_text(user_files.resolve(file)))
+    _, every = user_tables.parts(sources.find(file), languages.of_heading)
+    return list(dict.fromkeys(part.meaning for part in every if part.meaning))
 
 
 def has_flores() -> bool:
@@ -162,13 +167,15 @@ def _sentences_by_id(name: str, content: str) -> dict[str, str]:
 
 
 def _hub(address: str) -> dict[str, list[str]]:
-    """`owner/name`, `owner/name:split` or `owner/name:config:split`, with a column per language."""
+    """`owner/name`, and perhaps `:config`, `:split` or both. It has a column per language."""
     hosting.require_allowed("fetch a data set")
     import datasets
 
     name, *rest = address.split(":", 2)
     config, split = [None, None, *rest][-2:]
     try:
+        if len(rest) == 1 and split in datasets.get_dataset_config_names(name):
+            config, split = split, None
         builder = datasets.load_dataset_builder(name, config)
         if not os.path.isdir(builder.cache_dir) and not os.path.isdir(name):
             downloads.require_consent(name, builder.info.download_size or 0)
@@ -183,8 +190,7 @@ def _hub(address: str) -> dict[str, list[str]]:
     if (split := split or next(iter(splits))) not in splits:
         raise ExplorerError(f"{name} has no split {split}. It has: {', '.join(splits)}.")
     table = splits[split].flatten()  # "translation.fr" is the usual nested form
-    if len(table) > limits.TABLE_ROWS:
-        raise ExplorerError(f"{name} has {len(table):,} rows; the limit is {limits.TABLE_ROWS:,}.")
+    limits.require_in_file(name, "rows", len(table))
     columns = {}
     for column, feature in table.features.items():
         language = languages.recognise(column.split(".")[-1].removeprefix("sentence_"))

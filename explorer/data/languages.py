@@ -3,9 +3,11 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+import langcodes
 import numpy as np
 
 from explorer.data import facts
@@ -36,23 +38,32 @@ def known() -> dict[str, Language]:
     return {r["code"]: Language(**{f: r[f] for f in fields}) for r in facts.rows("languages")}
 
 
+@cache
+def names() -> dict[str, str]:
+    """By code, in the order of the names."""
+    return {one.code: one.name for one in sorted(known().values(), key=lambda one: one.name)}
+
+
 def _folded(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().casefold())
 
 
 @cache
 def _spellings() -> dict[str, Language]:
-    codes, names = {}, {}
+    codes, named = {}, {}
     for row in facts.rows("languages"):
         language = known()[row["code"]]
         iso, script = language.code.split("_")
-        names[_folded(language.name)] = language
+        named[_folded(language.name)] = language
+        if qualified := re.fullmatch(r"(.+) \((.+)\)", language.name):  # Traditional Chinese
+            for words in (f"{qualified[2]} {qualified[1]}", f"{qualified[1]} {qualified[2]}"):
+                named[_folded(words)] = language
         for code in (iso, *row["aliases"].split()):
             codes[_folded(f"{code}_{script}")] = language
             if row["usual_script"] == "1":
                 codes[code] = language
-    chinese = {"zh_cn": "zho_Hans", "chinese_(simplified)": "zho_Hans", "zh_tw": "zho_Hant"}
-    return names | codes | {spelling: known()[code] for spelling, code in chinese.items()}
+    simplified = ("chinese_(simplified)", "simplified_chinese", "chinese_simplified")
+    return named | codes | dict.fromkeys(simplified, known()["zho_Hans"])
 
 
 @lru_cache(maxsize=4096)
@@ -61,8 +72,8 @@ def recognise(text: str) -> Language | None:
     spelling = _folded(text)
     if spelling in _spellings():
         return _spellings()[spelling]
-    if regional := re.fullmatch(r"([a-z]{2})_[a-z]{2}", spelling):
-        return _spellings().get(regional[1])
+    if tagged := _by_tag(spelling):
+        return tagged
     full = re.fullmatch(r"([a-z]{3})_([a-z]{4})", spelling)
     if full and any(code.endswith(full[2].title()) for code in known()):
         code = f"{full[1]}_{full[2].title()}"
@@ -70,13 +81,61 @@ def recognise(text: str) -> Language | None:
     return None
 
 
-def find(text: str) -> Language:
+def _by_tag(spelling: str) -> Language | None:
+    """A BCP 47 tag with a script or a region, such as pt-BR, zho-TW or sr-Latn-RS."""
+    shape = re.fullmatch(r"([a-z]{2,3})(_[a-z]{4})?(_[a-z]{2}|_\d{3})?", spelling)
+    if (
+        not shape
+        or not (usual := _spellings().get(shape[1]))
+        or not langcodes.tag_is_valid(spelling)
+    ):
+        return None
+    tag = langcodes.Language.get(spelling)
+    bare = langcodes.Language.make(tag.language).maximize().script
+    script = tag.maximize().script
+    if tag.script is None and script == bare:  # the region implies no other script
+        return usual
+    return _spellings().get(_folded(f"{usual.code[:3]}_{script}"))
+
+
+def of_heading(heading: str) -> str | None:
+    language = recognise(re.sub(r"(?i)^\s*(?:sentence|text)[_ ]", "", heading))
+    return language.code if language else None
+
+
+def of_files(files: Iterable[str]) -> dict[str, str]:
+    """The codes of those of a folder's files whose names tell a language."""
+    found = {}
+    for name in files:
+        parts = list(enumerate(name.split(".")))[::-1]
+        tails = [(n, part[cut.end() :]) for n, part in parts for cut in re.finditer("[ _-]", part)]
+        # From the end, as in news.de-en.en; but a full code or a name outranks a short code.
+        whole = sorted(parts, key=lambda part: not re.search(r"[^\W_]{4}", part[1]))
+        each = ((n, language) for n, text in (*whole, *tails) if (language := recognise(text)))
+        if first := next(each, None):
+            found[name] = first
+    # Beside Films.de-en.en, the de-en of Films.de-en.ids is only part of the corpus's name.
+    stems = {tuple(name.split(".")[:n]) for name, (n, _) in found.items()}
+    own = ((name, n, language) for name, (n, language) in found.items())
+    return {name: it.code for name, n, it in own if tuple(name.split(".")[: n + 1]) not in stems}
+
+
+def require_among(wanted: Iterable[str], present: Collection[str], place: str) -> None:
+    if lacking := next((code for code in wanted if code not in present), None):
+        raise ExplorerError(
+            f"{place} has no {name(lacking)}. It has: {', '.join(map(name, present))}."
+        )
+
+
+def find(text: str, place: str = "") -> Language:
+    """`place` starts the message if there is no such language."""
     if language := recognise(str(text)):
         return language
-    names = [language.name for language in known().values()]
-    close = difflib.get_close_matches(str(text).title(), names, n=1)
+    if not text:
+        raise ExplorerError(f"{place}the language is empty. Give a name or a code.")
+    close = difflib.get_close_matches(str(text).title()[:100], names().values(), n=1)
     hint = f"Did you mean {close[0]}?" if close else "Use a name or a code, such as fra_Latn."
-    raise ExplorerError(f"“{text}” is not a language that is known here. {hint}")
+    raise ExplorerError(f"{place}“{text}” is not a language that is known here. {hint}")
 
 
 def names_script(text: str) -> bool:

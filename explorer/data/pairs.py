@@ -4,20 +4,22 @@ import itertools
 import operator
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from explorer.data import facts, languages, user_files, user_tables, xcomps
+from explorer.data import facts, languages, sources, user_tables, xcomps
 from explorer.data import text as writing
-from explorer.data.decoding import once_per_content
+from explorer.data.sources import Source, once_per_content
 from explorer.data.text import Span
 from explorer.errors import ExplorerError
 from explorer.lazy import lazy
 from explorer.runtime import cache, downloads
 
+COLUMNS = ("id", "language", "acceptable", "unacceptable")
 FEWEST_ITEMS = 5
 _LONGEST_CONCEPT = 4  # words, with the article
 
@@ -81,12 +83,12 @@ def load(pairs: str | os.PathLike[str], source: str, target: str) -> PairTable:
     if pairs == "starter":
         name, rows = "the starter pairs (model-written)", facts.rows("pairs", "starter")
         return _from_rows(name, rows, source, target)
-    return _from_file(user_files.resolve(pairs), source, target)
+    return _from_file(sources.find(pairs), source, target)
 
 
-def languages_in(file: str) -> list[str]:
+def languages_in(file: str, columns: Sequence[str] = COLUMNS) -> list[str]:
     """Of a table of minimal pairs, or of facts."""
-    rows = user_tables.records(user_files.resolve(file), ("language",))
+    rows = user_tables.records(sources.find(file), columns)
     return list(dict.fromkeys(row.cells["language"] for row in rows))
 
 
@@ -96,9 +98,9 @@ def _from_xcomps(first: Path, second: Path, source: str, target: str) -> PairTab
 
 
 @once_per_content
-def _from_file(path: Path, source: str, target: str) -> PairTable:
-    rows = user_tables.unique(path, ("id", "language"), ("acceptable", "unacceptable"))
-    return _from_rows(path.name, rows, source, target)
+def _from_file(file: Source, source: str, target: str) -> PairTable:
+    rows = user_tables.unique(file, COLUMNS[:2], COLUMNS[2:])
+    return _from_rows(file.path.name, rows, source, target)
 
 
 def _from_rows(name: str, rows: list[dict[str, str]], source: str, target: str) -> PairTable:

@@ -3,11 +3,12 @@
 import os
 from dataclasses import dataclass
 
-from explorer.data import facts, user_files, user_tables
+from explorer.data import facts, sources, user_tables
 from explorer.data.pairs import rows_in
 from explorer.errors import ExplorerError
 from explorer.runtime import limits
 
+COLUMNS = ("id", "language", "subject", "answer", "prompt")
 FEWEST_FACTS = 6
 
 
@@ -26,9 +27,8 @@ def load(table: str | os.PathLike[str], source: str, target: str) -> tuple[str, 
     if table == "starter":
         name, rows = "the starter capitals (model-written)", facts.rows("capitals", "starter")
     else:
-        path = user_files.resolve(table)
-        name = path.name
-        rows = user_tables.unique(path, ("id", "language"), ("subject", "answer", "prompt"))
+        file = sources.find(table)
+        name, rows = file.path.name, user_tables.unique(file, COLUMNS[:2], COLUMNS[2:])
     theirs = {row["id"]: row for row in rows_in(rows, source, name)}
     found = [
         Fact(r["id"], other["prompt"], other["subject"], r["prompt"], r["subject"], r["answer"])

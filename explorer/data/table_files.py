@@ -1,15 +1,13 @@
 """The one reader of tables: separated text, xlsx and JSON Lines."""
 
 import csv
-import datetime
 import io
-import itertools
 import json
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,51 +16,27 @@ from explorer.data.text import normalise
 from explorer.errors import ExplorerError
 from explorer.runtime import limits
 
-# The column that a heading stands for, or None if the caller has no use for it.
-ColumnOf = Callable[[str], str | None]
+Naming = Callable[[str], str | None]  # what a heading stands for, if the caller has a use for it
+Row = tuple[int, Sequence[Any]]  # its line and cells. One that is no str is a fault if it is used
 
-_SEPARATORS = "\t,;|"
 _HEADER_WITHIN = 50
-_MOST_KEYS = 1_000
 _QUOTED = re.compile(r'(?:^|(?<=\t))"((?:[^"]|"")*+)"(?=\t|$)', re.MULTILINE)
-_MARKDOWN_RULE = re.compile(r"[\s:]*-{3}[\s:-]*")
+_REQUOTE = 'Put the whole cell in quotes and double those inside it (""), or save it as xlsx.'
 
 
-@dataclass(frozen=True)
-class _NotText:
-    """A cell that is an error only if its column is used."""
-
-    problem: str
-
-
-class Row(NamedTuple):
-    line: int
-    cells: Sequence[str | _NotText]
-
-
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     name: str
-    header_line: int
+    header_line: int  # 0 if there is none, and the columns go by their numbers
     headings: list[str]
     rows: list[Row]
+    ragged: bool  # whether a row may leave out its last cells
 
-    def column(self, position: int, may_be_cut_off: bool = False) -> list[str]:
-        """The normalised text under a heading."""
-        texts = []
+    def column(self, at: int, optional: bool = False) -> list[str]:
+        texts, heading = [], self.headings[at]
         for line, cells in self.rows:
-            if position >= len(cells) and not may_be_cut_off:
-                raise fault(
-                    self.name,
-                    line,
-                    f"the row ends before the column “{self.headings[position]}”. "
-                    "Add the missing cell, even if it is empty, or remove the row.",
-                )
-            cell = cells[position] if position < len(cells) else ""
-            if isinstance(cell, _NotText):
-                problem = f"“{self.headings[position]}” holds {cell.problem}. Put text there."
-                raise fault(self.name, line, problem)
-            texts.append(normalise(cell))
+            if at >= len(cells) and not (optional or self.ragged):
+                raise fault(self.name, line, f"the row ends before the column “{heading}”.")
+            texts.append(text_of(cells[at] if at < len(cells) else "", self.name, line, heading))
         return texts
 
 
@@ -70,253 +44,200 @@ def fault(name: str, line: int, problem: str) -> ExplorerError:
     return ExplorerError(f"{name}, line {line}: {problem}")
 
 
+def text_of(cell: Any, name: str, line: int, heading: str) -> str:
+    if not isinstance(cell, str) or re.search(r"[\0\ud800-\udfff]", cell):
+        raise fault(name, line, f"“{heading}” holds no text, but a list, an error or binary data.")
+    limits.require_in_file(f"{name}, line {line}", "characters in a cell", len(cell))
+    return normalise(cell)
+
+
 def split_lines(text: str, name: str) -> list[str]:
     """Unlike str.splitlines, leaves U+2028, U+0085 and form feeds inside their line."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", limits.TABLE_ROWS + 1)
-    if len(lines) > limits.TABLE_ROWS + 1 and lines[-1].strip():
-        raise _too_long(name)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        raise fault(name, text.count("\n", 0, text.index("\0")) + 1, "this is binary, not text.")
+    limits.require_in_file(name, "rows", text.rstrip().count("\n"))
+    lines = text.rstrip("\n").split("\n")
+    limits.require_in_file(name, "characters in a line", max(map(len, lines)))
     return lines
 
 
-def read(path: Path, column_of: ColumnOf) -> Table:
-    """The header is the row near the top that names the most columns. Blank rows are dropped."""
+def read(path: Path, naming: Naming, header: int | None = None) -> Table:
+    """By default the header is the row near the top that names the most columns."""
     name, data = path.name, decoding.read_bytes(path)
-    if data.startswith(b"PK\x03\x04"):
-        rows = _workbook_rows(data, name, column_of)
+    if is_workbook := data.startswith(b"PK\x03\x04"):
+        rows = _best_sheet(_sheets(data, name), name, naming, header)
+    elif re.match(r'\s*(\[\s*)?\{\s*"', text := decoding.decode(data, name)):
+        rows, header = _filled(_json_rows(split_lines(text, name), name), name), None
     else:
-        text = decoding.decode(data, name)
-        lines = split_lines(text, name)
-        if re.match(r'\s*(\[\s*)?\{\s*"', text) or path.suffix.lower() == ".jsonl":
-            rows = _json_rows(lines, name)
-        else:
-            rows = _separated_rows(lines, name, column_of)
+        rows = _filled(_separated_rows(split_lines(text, name), name, naming, header), name)
     if not rows:
         raise ExplorerError(f"{name} is empty. It needs a header and at least one row.")
-    header, *body = rows
-    # Joined files repeat their header.
-    body = [row for row in body if _is_filled(row) and row.cells != header.cells]
-    if body and _is_second_header(body[0], header, column_of):
-        del body[0]
-    return Table(name, header.line, [str(cell).strip() for cell in header.cells], body)
+    line, head = (0, range(1, max(len(c) for _, c in rows) + 1)) if header == 0 else rows.pop(0)
+    rows = [row for row in rows if row[1] != head]  # joined files repeat their header
+    if rows and _is_second_header(rows[0][1], head, naming):
+        del rows[0]
+    # Separators at the end of every row shift nothing.
+    even = len({len(cells) for _, cells in rows}) == 1
+    for at, cells in rows if _named(head, naming) and not is_workbook else ():
+        if len(cells) > len(head) and (not even or "".join(cells[len(head) :]).strip()):
+            raise fault(name, at, f"the row has {len(cells)} cells, too many. {_REQUOTE}")
+    return Table(name, line, [str(cell).strip() for cell in head], rows, is_workbook)
 
 
-def _too_long(name: str) -> ExplorerError:
-    return ExplorerError(
-        f"{name} has more than the limit of {limits.TABLE_ROWS:,} rows. Use a part of it."
-    )
+def _filled(rows: Iterable[Row], name: str) -> list[Row]:
+    return [row for row in limits.counted(rows, name) if any(str(c).strip() for c in row[1])]
 
 
-def _is_filled(row: Row) -> bool:
-    return any(not isinstance(cell, str) or cell.strip() for cell in row.cells)
+def _named(cells: Sequence[Any], naming: Naming) -> dict[int, str]:
+    return {at: own for at, cell in enumerate(cells) if (own := naming(str(cell).strip()[:200]))}
 
 
-def _named(row: Row, column_of: ColumnOf) -> dict[int, str]:
-    columns = (column_of(cell) if isinstance(cell, str) else None for cell in row.cells)
-    return {position: column for position, column in enumerate(columns) if column}
-
-
-def _is_second_header(row: Row, header: Row, column_of: ColumnOf) -> bool:
+def _is_second_header(cells: Sequence[Any], head: Sequence[Any], naming: Naming) -> bool:
     """Codes under names, or the rule of a Markdown table."""
-    named = _named(header, column_of)
-    is_rule = all(_MARKDOWN_RULE.fullmatch(str(cell)) for cell in row.cells if cell)
-    return is_rule or (len(named) > 1 and _named(row, column_of) == named)
+    named, is_rule = (
+        _named(head, naming),
+        re.fullmatch(r"[\s:-]*", text := "".join(map(str, cells))),
+    )
+    return bool(is_rule and "---" in text) or (len(named) > 1 and _named(cells, naming) == named)
 
 
-def _separated_rows(lines: list[str], name: str, column_of: ColumnOf) -> list[Row]:
-    filled = (number for number, line in enumerate(lines) if line.strip())
-    top = list(itertools.islice(filled, _HEADER_WITHIN))
-    if not top:
-        return []
+def _fit(rows: list[Row], naming: Naming, header: int | None) -> tuple[int, bool, int]:
+    """Of the best header: how many columns it names, if a table follows, and minus its line."""
+    top = [row for row in rows if row[0] >= (header or 0)][:_HEADER_WITHIN]
+    fits = [
+        (len(set(_named(cells, naming).values())), min(len(cells), len(below)) > 1, -line)
+        for (line, cells), (_, below) in pairwise(top + top[-1:])
+    ]
+    return max(fits if header is None else fits[:1], default=(0, False, -1))
 
-    def fit(choice: tuple[int, str]) -> tuple[int, bool]:
-        start, separator = choice
-        cells = lines[start][:10_000].replace('"', "").split(separator)
-        named = set(_named(Row(start, cells), column_of).values())
-        goes_on = all(separator in lines[n] for n in [n for n in top if n > start][:1])
-        return len(named), bool(named) and goes_on
 
-    start, separator = max(itertools.product(top, _SEPARATORS), key=fit)
-    if separator == "\t" and not _has_spreadsheet_quotes(lines[start:]):
-        rows = [Row(n, line.split("\t")) for n, line in enumerate(lines[start:], start + 1)]
-    else:
-        rows = list(_unquoted_rows(lines, start, separator, name))
-    header, *body = rows
-    if not _named(header, column_of):
-        return [header]  # the caller says which columns it misses
-    return _lined_up(header, [row for row in body if _is_filled(row)], name)
+def _start(rows: list[Row], naming: Naming, header: int | None, name: str) -> int:
+    """A row of short words, such as fr, gold, or, is no header if one just like it stands above."""
+    start = -_fit(rows, naming, header)[2]
+    top = {line: [str(c) for c in cells if c != ""] for line, cells in rows[:_HEADER_WITHIN]}
+    head, above = top.get(start, []), top.get(start - 1, [])
+    is_prose = any(c.startswith(" ") for c in above) and not any(c.startswith(" ") for c in head)
+    is_short = any(len(head[at].strip()) < 4 for at in _named(head, naming))
+    if header is None and is_short and len(above) >= len(head) and not is_prose:
+        first = next(line for line, cells in top.items() if len(cells) >= len(head))
+        raise fault(name, first, f"this may be the header, or line {start}. Assign the columns.")
+    return start
+
+
+def _separated_rows(
+    lines: list[str], name: str, naming: Naming, header: int | None
+) -> Iterator[Row]:
+    numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip() and n >= (header or 0))
+    top = [(n, line[:10_000].replace('"', "")) for n, line in islice(numbered, _HEADER_WITHIN)]
+    ways: dict[str, list[Row]] = {mark: [(n, t.split(mark)) for n, t in top] for mark in "\t,;|"}
+    mark = max(ways, key=lambda way: _fit(ways[way], naming, header))
+    start = _start(ways[mark], naming, header, name)
+    lines, line, width = lines[start - 1 :], start, 0
+    if mark == "\t" and not _has_spreadsheet_quotes(lines):
+        yield from enumerate((text.split("\t") for text in lines), start)
+        return
+    reader = csv.reader(
+        (t + "\n" for t in lines), delimiter=mark, strict=True, skipinitialspace=True
+    )
+    try:
+        for cells in reader:
+            end, width = start + reader.line_num - 1, width or len(cells)
+            doubtful = end > line and not lines[0].endswith('"')
+            if doubtful and (
+                len(cells) != width or any(_holds_rows(c, mark, width) for c in cells)
+            ):
+                raise fault(name, line, f"a quote opens here and closes on line {end}. {_REQUOTE}")
+            yield line, cells
+            line = end + 1
+    except csv.Error as error:
+        limits.require_in_file(name, "characters in a cell", len(lines[line - start]))
+        raise fault(name, line, f"a quote opens a cell and does not end it. {_REQUOTE}") from error
 
 
 def _has_spreadsheet_quotes(lines: list[str]) -> bool:
     """Whether the quotes in a TSV are a program's wrapping, and not part of the sentences."""
-    if _QUOTED.search(lines[0]):
-        return True
-    text = "\n".join(lines)
-    if '"' not in text:
-        return False
+    if '"' not in (text := "\n".join(lines)) or _QUOTED.search(lines[0]):
+        return '"' in text
     wrapped, bare = _QUOTED.findall(text), _QUOTED.sub("", text)
     if '"' in bare or any(_holds_rows(cell, "\t", lines[0].count("\t") + 1) for cell in wrapped):
         return False
     # Excel also wraps every cell that has the list separator of its locale.
-    marks = [mark for mark in ",;" if mark not in bare]
-    return any(re.search('["\t\n]', cell) for cell in wrapped) or any(
-        all(mark in cell for cell in wrapped) for mark in marks
-    )
+    by_excel = (m not in bare and all(m in cell for cell in wrapped) for m in ",;")
+    return any(re.search('["\t\n]', cell) for cell in wrapped) or any(by_excel)
 
 
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
+def _holds_rows(cell: str, mark: str, width: int) -> bool:
     """Whether a cell of several lines is as likely to be whole rows between two stray quotes."""
-    breaks = len(re.findall(r"\n+", cell))
-    return breaks > 0 and cell.count(separator) >= breaks * (width - 1)
+    return 0 < len(re.findall(r"\n+", cell)) * max(1, width - 1) <= cell.count(mark)
 
 
-def _unquoted_rows(lines: list[str], start: int, separator: str, name: str) -> Iterator[Row]:
-    ended = (line + "\n" for line in lines[start:])
-    reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
-    always_quoted = lines[start].endswith('"')
-    line, width = start + 1, 0
-    try:
-        for cells in reader:
-            width = width or len(cells)
-            runs_on = start + reader.line_num > line and not always_quoted
-            if runs_on and (
-                len(cells) != width or any(_holds_rows(c, separator, width) for c in cells)
-            ):
-                raise fault(
-                    name,
-                    line,
-                    f"a quote opens here and closes on line {start + reader.line_num}, so these "
-                    "lines may be one row or several. Close the quote, or save the table as xlsx.",
-                )
-            yield Row(line, cells)
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        if start + reader.line_num == line and len(lines[line - 1]) > csv.field_size_limit():
-            problem = f"a cell has over {csv.field_size_limit():,} characters. Shorten it."
-        else:
-            problem = (
-                "a quote opens a cell and does not close at its end. Put the whole cell in "
-                'quotes and double those inside it (""), or save the table as xlsx.'
-            )
-        raise fault(name, line, problem) from error
-
-
-def _lined_up(header: Row, body: list[Row], name: str) -> list[Row]:
-    width = len(header.cells)
-    equally_long = len({len(row.cells) for row in body}) == 1
-    if equally_long and not any(_is_filled(Row(line, cells[width:])) for line, cells in body):
-        return [header, *body]  # separators at the end of every row shift nothing
-    for line, cells in body:
-        if len(cells) > width:
-            raise fault(
-                name,
-                line,
-                f"the row has {len(cells)} cells and the header has {width}. Put quotes around "
-                "a cell that holds the separator, or give every column a heading.",
-            )
-    return [header, *body]
-
-
-def _json_rows(lines: list[str], name: str) -> list[Row]:
-    objects = {n: _json_object(line, name, n) for n, line in enumerate(lines, 1) if line.strip()}
+def _json_rows(lines: list[str], name: str) -> Iterator[Row]:
+    objects = {n: _json_cells(text, name, n) for n, text in enumerate(lines, 1) if text.strip()}
     keys = list(dict.fromkeys(key for cells in objects.values() for key in cells))
-    if len(keys) > _MOST_KEYS:
-        raise ExplorerError(
-            f"{name} has over {_MOST_KEYS:,} different keys. Use the same keys on every line."
-        )
-    rows = [Row(n, [cells.get(key, "") for key in keys]) for n, cells in objects.items()]
-    return [Row(rows[0].line, keys), *rows] if rows else []
+    yield min(objects), keys
+    yield from ((line, [cells.get(key, "") for key in keys]) for line, cells in objects.items())
 
 
-def _json_object(text: str, name: str, line: int) -> dict[str, str | _NotText]:
+def _json_cells(text: str, name: str, line: int) -> dict[str, Any]:
+    """Objects are read as tuples of pairs, which keep a repeated key. Numbers stay as typed."""
+    as_typed: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
     try:
-        # Objects become tuples of pairs, which keep a repeated key; numbers stay as typed.
-        pairs = json.loads(
-            text, object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str
+        pairs = () + json.loads(text, object_pairs_hook=tuple, **as_typed)  # noqa: RUF005
+    except (ValueError, TypeError, RecursionError):
+        raise fault(name, line, 'this is not a JSON object. Write one {"…": "…"} a line.') from None
+    nested = (v if k == "translation" and isinstance(v, tuple) else [(k, v)] for k, v in pairs)
+    cells: dict[str, Any] = {}
+    for key, value in (pair for inner in nested for pair in inner):
+        if key in cells:
+            raise fault(name, line, f"the key “{key}” occurs twice. Remove one.")
+        cells[key] = (
+            json.dumps(value) if isinstance(value, bool) else "" if value is None else value
         )
-    except (ValueError, RecursionError):
-        pairs = None
-    if not isinstance(pairs, tuple):
-        raise fault(name, line, 'this is not a JSON object. Write one {"…": "…"} on each line.')
-    cells: dict[str, str | _NotText] = {}
-    for outer, content in pairs:
-        # Translation data sets nest their languages under this key.
-        nested = outer == "translation" and isinstance(content, tuple)
-        for key, value in content if nested else [(outer, content)]:
-            if key in cells:
-                raise fault(name, line, f"the key “{key}” occurs twice. Remove one.")
-            cells[key] = _json_cell(value)
     return cells
 
 
-def _json_cell(value: object) -> str | _NotText:
-    if isinstance(value, str):
-        broken = re.search(r"[\0\ud800-\udfff]", value)
-        return _NotText("a NUL or half of a \\u pair") if broken else value
-    if isinstance(value, list | tuple):
-        return _NotText("a list or an object")
-    return "" if value is None else json.dumps(value)
-
-
-def _workbook_rows(data: bytes, name: str, column_of: ColumnOf) -> list[Row]:
-    sheets = {}
-    for title, rows in _sheets(data, name).items():
-        counts = [len(set(_named(row, column_of).values())) for row in rows[:_HEADER_WITHIN]]
-        if counts:
-            sheets[title] = max(counts), rows[counts.index(max(counts)) :]
-    if not sheets:
-        return []
-    most = max(count for count, _ in sheets.values())
-    best = [title for title, (count, _) in sheets.items() if count == most]
-    if most > 1 and len(best) > 1:
-        raise ExplorerError(
-            f"{name} has a table on both “{best[0]}” and “{best[1]}”. Keep one of the sheets."
-        )
-    rows = sheets[best[0]][1]
-    width = len(rows[0].cells)
-    return [Row(line, [*cells, *[""] * (width - len(cells))]) for line, cells in rows]
+def _best_sheet(
+    sheets: dict[str, list[Row]], name: str, naming: Naming, header: int | None
+) -> list[Row]:
+    fits = {title: _fit(rows, naming, header)[:2] for title, rows in sheets.items() if rows}
+    best, *twins = [title for title in fits if fits[title] == max(fits.values())] or [""]
+    if twins and fits[best][0] > 1:
+        raise ExplorerError(f"{name} has a table on “{best}” and “{twins[0]}”. Keep one sheet.")
+    start = _start(rows := sheets.get(best, []), naming, header, name)
+    return [row for row in rows if row[0] >= start]
 
 
 def _sheets(data: bytes, name: str) -> dict[str, list[Row]]:
     import openpyxl  # slow to import
 
     try:
-        packed = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        decoding.require_unpackable(name, sum(part.file_size for part in packed))
+        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        limits.require_unpackable(name, len(data), sum(part.file_size for part in parts))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: list(_sheet_rows(sheet, name)) for sheet in shown}
+            return {sheet.title: _filled(_sheet_rows(sheet), name) for sheet in shown}
     except ExplorerError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise ExplorerError(
-            f"{name} is damaged, or not an xlsx workbook. Save it again as xlsx or CSV."
-        ) from error
+        raise ExplorerError(f"{name} is damaged, or not xlsx. Save it as xlsx or CSV.") from error
 
 
-def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state too few rows
     for line, cells in enumerate(sheet.iter_rows(), start=1):
-        row = Row(line, [_sheet_cell(cell) for cell in cells])
-        if _is_filled(row):
-            if line > limits.TABLE_ROWS + 1:
-                raise _too_long(name)
-            yield row
+        # A row that is coloured to its far end has thousands of empty cells.
+        used = cells if cells and cells[-1].value is not None else cells[: limits.most("columns")]
+        yield line, [_sheet_cell(cell) for cell in used]
 
 
-def _sheet_cell(cell: Any) -> str | _NotText:
-    match cell.value:
-        case None:
-            return ""
-        case value if cell.data_type == "e":
-            return _NotText(f"the spreadsheet error {value}")
-        case bool(value):
-            return str(value).upper()
-        case float(value):
-            return f"{value:.15g}"
-        case int(value) if re.fullmatch("0+", cell.number_format):
-            return str(value).zfill(len(cell.number_format))
-        case datetime.datetime() as value:
-            return str(value).removesuffix(" 00:00:00")
-        case value:
-            return str(value).replace("_x000D_", "")  # how Excel stores the CR of a line break
+def _sheet_cell(cell: Any) -> Any:
+    value = cell.value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        digits = len(cell.number_format) * bool(re.fullmatch("0+", cell.number_format))
+        return f"{value:.15g}".zfill(digits)
+    if cell.data_type in ("b", "e"):
+        return str(value).upper() if cell.data_type == "b" else ValueError(value)
+    # _x000D_ is how Excel stores the CR of a line break.
+    return "" if value is None else str(value).removesuffix(" 00:00:00").replace("_x000D_", "")

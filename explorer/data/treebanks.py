@@ -1,6 +1,7 @@
 """Universal Dependencies treebanks: the pinned releases, any other by name, or a user's files."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -14,10 +15,11 @@ import numpy as np
 from explorer.data import conllu_files, facts, languages, user_files
 from explorer.data.conllu_files import Sentence
 from explorer.data.decoding import read_text
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, Unavailable
 from explorer.runtime import downloads, hosting, limits, settings
 
 SERVER = "https://raw.githubusercontent.com/UniversalDependencies"
+LISTINGS = "https://api.github.com/repos/UniversalDependencies"
 OTHER_RELEASE = "r2.16"  # for a treebank that is named but not pinned
 _REPOSITORY = re.compile(r"UD_([A-Za-z_]+)-([A-Za-z0-9]+)")
 
@@ -113,7 +115,7 @@ def find(treebank: str | os.PathLike[str]) -> Treebank:
         if not re.search(r"[./\\:]", text) and not user_files.exists(text):
             languages.find(text)  # raises, with a suggestion
     path = user_files.resolve(text)
-    paths = sorted([*path.glob("*.conllu"), *path.glob("*.conllu.gz")]) if path.is_dir() else [path]
+    paths = _conllu_in(path) if path.is_dir() else [path]
     if not paths:
         raise ExplorerError(f"The folder {path.name} holds no .conllu or .conllu.gz file.")
     return Treebank(path.name, _read(paths))
@@ -162,30 +164,39 @@ def _by_repository(name: str) -> Treebank:
         if row["repository"] == name:
             return pinned(row["language"], row["collection"])
     hosting.require_allowed("fetch a treebank")
-    language_name, title = name.removeprefix("UD_").split("-")
-    language = languages.find(language_name)
-    aliases = next(
-        (r["aliases"] for r in facts.rows("languages") if r["code"] == language.code), ""
-    )
-    prefix = next((code for code in aliases.split() if len(code) == 2), language.code[:3])
-    files = [f"{prefix}_{title.lower()}-ud-{part}.conllu" for part in ("dev", "test", "train")]
-    places = [f"{name}/{OTHER_RELEASE}/{file}" for file in files]
-    paths = [_in_data_folder("ud", name, file) for file in files]
-    if any(paths):
-        return Treebank(name, _read(filter(None, paths)), language.code)
-    # Which parts a treebank has is learnt once; the marker says that all of them are here.
-    complete = downloads.folder() / name / OTHER_RELEASE / "complete"
-    if not complete.exists():
-        downloads.require_consent(
-            name, lambda: sum(downloads.size_at(f"{SERVER}/{place}") for place in places)
+    # UD has many languages that no model or other corpus here knows.
+    known = languages.recognise(name.removeprefix("UD_").split("-")[0])
+    language, folder = known.code if known else None, settings.data_folder()
+    if folder and (paths := _conllu_in(folder / "ud" / name)):
+        return Treebank(name, _read(paths), language)
+    # Only the repository knows its files: they are named by UD's own codes, and some are split.
+    place = f"{name}/{OTHER_RELEASE}"
+    address = f"{LISTINGS}/{name}/contents?ref={OTHER_RELEASE}"
+    with downloads.only_approved([name]):  # the list is small, and tells the size to ask about
+        listing = downloads.fetch(
+            downloads.Remote(name, address, f"{place}/files.json", None), _sizes
         )
-        for place in places:
-            try:
-                downloads.fetch(downloads.Remote(name, f"{SERVER}/{place}", place, None))
-            except downloads.NotFound:
-                if "-test." in place:  # only the test file always exists
-                    raise
-        complete.touch()
-    return Treebank(
-        name, _read(sorted(complete.parent.glob("*.conllu"))), language.code, OTHER_RELEASE
+    sizes = _sizes(listing)
+    if not all((listing.parent / file).exists() for file in sizes):
+        downloads.require_consent(name, sum(sizes.values()))
+    remotes = (
+        downloads.Remote(name, f"{SERVER}/{place}/{f}", f"{place}/{f}", n) for f, n in sizes.items()
     )
+    return Treebank(name, _read(map(downloads.fetch, remotes)), language, OTHER_RELEASE)
+
+
+def _conllu_in(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.conllu"), *folder.glob("*.conllu.gz")])
+
+
+def _sizes(listing: Path) -> dict[str, int]:
+    """Of a repository's CoNLL-U files, from GitHub's list of its contents."""
+    try:
+        sizes = {entry["name"]: int(entry["size"]) for entry in json.loads(listing.read_bytes())}
+        return {
+            name: sizes[name] for name in sorted(sizes) if re.fullmatch(r"\w[\w.-]*\.conllu", name)
+        }
+    except (ValueError, TypeError, KeyError):
+        raise Unavailable(
+            "GitHub's list of the treebank's files is unreadable. Try again."
+        ) from None

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from explorer.errors import ExplorerError
 from explorer.runtime import hosting, limits, settings
-from explorer.runtime.downloads import readable_size
 
 if TYPE_CHECKING:
     import pandas as pd
 
 UPLOAD = "upload:"
+_MOST_NAME_BYTES = 240
 _REFERENCE = re.compile(UPLOAD + r"([0-9a-f]{32})/([^/\\]+)")
 
 
@@ -40,9 +40,10 @@ def exists(name: str) -> bool:
 
 def keep_upload(contents: Mapping[str, bytes]) -> str:
     """Store one file, or several as a folder. Only who has the contents can know the reference."""
-    if sum(map(len, contents.values())) > limits.FILE_BYTES:
-        raise ExplorerError(f"An upload may be at most {readable_size(limits.FILE_BYTES)}.")
-    files = {re.sub(r"^\.|[/\\\0]", "_", name)[-120:]: data for name, data in contents.items()}
+    limits.require_size("The upload", sum(map(len, contents.values())))
+    files = {_storable(name): data for name, data in contents.items()}
+    if len(files) < len(contents):
+        raise ExplorerError("Two of the files have nearly the same name. Rename one.")
     digests = sorted((name, hashlib.sha256(data).hexdigest()) for name, data in files.items())
     folder = _uploads() / hashlib.sha256(repr(digests).encode()).hexdigest()[:32]
     if not folder.exists():
@@ -60,6 +61,12 @@ def keep_upload(contents: Mapping[str, bytes]) -> str:
     except OSError as error:
         raise ExplorerError(f"The upload could not be saved: {error.strerror}.") from error
     return f"{UPLOAD}{folder.name}/{next(iter(files)) if len(files) == 1 else inner.name}"
+
+
+def _storable(name: str) -> str:
+    """A name that every file system takes. Its end is kept, which has the language and the kind."""
+    short = name[-120:].encode(errors="replace")[-_MOST_NAME_BYTES:].decode(errors="ignore")
+    return re.sub(r'^\.|[/\\\0-\x1f:*?"<>|]|[. ]$', "_", short) or "_"
 
 
 def keep_frame(frame: "pd.DataFrame") -> str:

@@ -2,7 +2,11 @@
 
 import ctypes
 import gc
+import logging
+import os
 import platform
+import shutil
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -84,8 +88,12 @@ def current() -> torch.device:
 @cache
 def _named(name: str | None) -> torch.device:
     if name is None:
-        gpu = "cuda" if torch.cuda.is_available() else "mps"
+        gpu = "cuda" if not gpu_problem() and torch.cuda.is_available() else "mps"
         name = gpu if gpu == "cuda" or torch.backends.mps.is_available() else "cpu"
+        if name == "cpu" and (problem := gpu_problem()):
+            logging.getLogger(__name__).warning(problem)
+    elif name.startswith("cuda") and (problem := gpu_problem()):
+        raise ExplorerError(problem)
     try:
         with turns.turn():
             return torch.empty(1, device=name).device
@@ -93,6 +101,37 @@ def _named(name: str | None) -> torch.device:
         raise ExplorerError(
             f"EXPLORER_DEVICE names {name}, which this machine lacks. Unset it, or use cpu."
         ) from error
+
+
+@cache
+def gpu_problem() -> str | None:
+    """Why an NVIDIA GPU in this machine cannot be used, with the remedy."""
+    other_build = "install a build of torch for it from https://pytorch.org/get-started/locally"
+    with warnings.catch_warnings(record=True) as said, turns.turn():
+        warnings.simplefilter("always")
+        if torch.cuda.is_available():
+            try:
+                torch.ones(1, device="cuda").add(1).item()
+                return None
+            except torch.OutOfMemoryError:
+                return None
+            except RuntimeError as error:
+                major, minor = torch.cuda.get_device_capability()
+                card = f"{torch.cuda.get_device_name()} (compute capability {major}.{minor})"
+                cause = f"torch {torch.__version__} fails on the {card}: {first_line(error)}"
+                return f"The GPU cannot be used: {cause}. To use it, {other_build}."
+    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    if torch.version.cuda is None:
+        return (
+            f"The GPU cannot be used: this torch was built without CUDA. To use it, {other_build}."
+        )
+    if not any("driver" in str(warning.message) for warning in said):
+        return None  # a cluster's node has nvidia-smi, whether or not this job has a card
+    return (
+        f"The GPU cannot be used: NVIDIA's driver is too old for CUDA {torch.version.cuda}, or is "
+        f"not running. Update the driver, or {other_build}."
+    )
 
 
 def for_float64() -> torch.device:

@@ -4,14 +4,13 @@ import json
 import os
 import re
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from explorer.errors import ExplorerError, Unavailable
 from explorer.lazy import lazy
-from explorer.models import catalogue
-from explorer.runtime import cache, downloads, hosting, progress, steps
+from explorer.models import catalogue, hub
+from explorer.runtime import cache, hosting, steps
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
@@ -107,7 +106,12 @@ def locate(name: str | os.PathLike[str]) -> ModelFiles:
     with cache.only_thread_on(name):
         if found := at_hand(name):
             return found
-        _download(name)
+        if not (parts := _HUB_NAME.fullmatch(name)):
+            raise Unavailable(
+                f"{name} is neither a folder nor a hub name such as {catalogue.GPT2}."
+            )
+        label = catalogue.label(name) if catalogue.find(name) else name
+        hub.download(parts[1], parts[2], label, lambda folder: _require_usable(name, folder))
         if found := at_hand(name):
             return found
     raise Unavailable(f"{name} has no weights and tokenizer in a format that transformers reads.")
@@ -128,9 +132,13 @@ def _weight_files(folder: Path) -> list[Path]:
             return [folder / name]
         index = folder / f"{name}.index.json"
         if index.is_file():
-            shards = {
-                folder / file for file in json.loads(index.read_bytes())["weight_map"].values()
-            }
+            try:
+                listed = json.loads(index.read_bytes())["weight_map"].values()
+                shards = {folder / file for file in listed}
+            except (ValueError, LookupError, TypeError, AttributeError):
+                raise ExplorerError(
+                    f"{index} is damaged. Delete it, and download or copy the model again."
+                ) from None
             return sorted(shards) if all(shard.is_file() for shard in shards) else []
     return []
 
@@ -145,71 +153,12 @@ def _lacks(folder: Path) -> str | None:
     return None
 
 
-def _download(name: str) -> None:
-    if not (parts := _HUB_NAME.fullmatch(name)):
-        raise Unavailable(f"{name} is neither a folder nor a hub name such as {catalogue.GPT2}.")
-    import huggingface_hub as hub
-
-    label = catalogue.label(name) if catalogue.find(name) else name
-    repository, revision = parts.groups()
-    fetch = partial(hub.hf_hub_download, repository, revision=revision)
-    try:
-        listing = hub.model_info(repository, revision=revision, files_metadata=True, timeout=10)
-        sizes = _wanted({file.rfilename: file.size or 0 for file in listing.siblings or []})
-        for file in [file for file, size in sizes.items() if not size]:  # a mirror may list none
-            address = hub.hf_hub_url(repository, file, revision=revision)
-            sizes[file] = hub.get_hf_file_metadata(address).size or 0
-        if "config.json" in sizes:
-            _require_usable(ModelFiles(name, Path(fetch("config.json")).parent, ""))
-        downloads.require_consent(label, sum(sizes.values()))
-        with progress.stage(f"Downloading {label}", sum(sizes.values()), "B") as advance:
-
-            class Relay(hub.utils.tqdm):  # type: ignore[name-defined]
-                def __init__(self, **options: Any) -> None:
-                    super().__init__(**options | {"disable": True})
-
-                def update(self, amount: float = 1) -> None:
-                    advance(int(amount))
-
-            for file in sizes:
-                fetch(file, tqdm_class=Relay)
-    except ExplorerError:
-        raise
-    except Exception as error:  # the hub client raises its transport's errors as they come
-        raise Unavailable(f"The model {label} could not be downloaded: {_cause(error)}") from error
-
-
-def _require_usable(config_only: ModelFiles) -> None:
+def _require_usable(name: str, with_config: Path) -> None:
     """Before gigabytes are fetched: it is a kind of model that runs here, and it fits."""
     from explorer.models import loading, store
 
+    config_only = ModelFiles(name, with_config, "")
     if steps.on_cluster():  # the workers' memory counts, not this machine's
         loading.sizes_in_memory(config_only)
     else:
         store.room_for(config_only)
-
-
-def _wanted(sizes: dict[str, int]) -> dict[str, int]:
-    """The files to download. The weights come last, so a cut download never looks complete."""
-    top = [file for file in sizes if "/" not in file]
-    small = [file for file in top if file.endswith((".json", ".txt", ".model"))]
-    safe = [file for file in top if re.fullmatch(r"model.*\.safetensors", file)]
-    legacy = [file for file in top if re.fullmatch(r"pytorch_model.*\.bin", file)]
-    return {file: sizes[file] for file in small + (safe or legacy)}
-
-
-def _cause(error: BaseException) -> str:
-    link: BaseException | None = error
-    while link:  # a refusal is often only among the causes of "couldn't connect"
-        status = getattr(getattr(link, "response", None), "status_code", None)
-        if status in (401, 404):
-            return (
-                f"the hub knows no public model or revision so named ({status}). Check the "
-                "spelling."
-            )
-        if status == 403:
-            return "the hub refused access (403). The name may be wrong, gated or blocked here."
-        if isinstance(link, OSError) and link.filename:
-            return f"{link.strerror}. Free some space, or set HF_HUB_CACHE to another folder."
-        link = link.__cause__ or link.__context__
-    return "the hub cannot be reached, or the connection was cut. Check the network and try again."

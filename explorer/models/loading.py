@@ -113,6 +113,12 @@ def load_module(files: ModelFiles, dtype: torch.dtype = torch.float32) -> tuple[
     missing = sorted(report["missing_keys"])
     if body := [name for name in missing if name.startswith(f"{module.base_model_prefix}.")]:
         raise ExplorerError(f"The weights of {files.name} are incomplete: {body[0]} is missing.")
+    for name, weight in module.named_parameters():
+        if not all(end.isfinite() for end in weight.detach().aminmax()):
+            raise ExplorerError(
+                f"The weights of {files.name} are damaged: {name} holds NaN or infinity. Download "
+                "the model again, or take another checkpoint."
+            )
     return module.eval(), missing
 
 

@@ -13,7 +13,7 @@ from explorer.models import device, loading
 from explorer.models.files import ModelFiles, locate
 from explorer.models.loading import Model
 from explorer.runtime import cache, progress, settings, turns
-from explorer.runtime.downloads import readable_size
+from explorer.runtime.limits import readable_size
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -13,6 +13,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from explorer.data.text import Span
 from explorer.errors import ExplorerError
+from explorer.models import spiece
 
 NO_SPAN = (0, 0)
 
@@ -46,11 +47,13 @@ def special(ids: Sequence[int]) -> Tokens:
 def load_pretrained(folder: Path, **options: Any) -> Any:
     """The transformers tokenizer in a folder."""
     config = folder / "tokenizer_config.json"
-    kind = json.loads(config.read_bytes()).get("tokenizer_class") if config.exists() else None
+    settings = json.loads(config.read_bytes()) if config.exists() else {}
+    if not str(settings.get("tokenizer_class")).startswith("Albert"):
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **options)
     # Goldfish: the ALBERT class rebuilds the tokenizer and crashes; tokenizer.json is right as is.
-    as_saved = str(kind).startswith("Albert") and (folder / "tokenizer.json").exists()
-    loader: Any = PreTrainedTokenizerFast if as_saved else AutoTokenizer
-    return loader.from_pretrained(folder, trust_remote_code=False, **options)
+    if (folder / "tokenizer.json").exists():
+        return PreTrainedTokenizerFast.from_pretrained(folder, **options)
+    return spiece.as_albert(folder, settings, **options)
 
 
 class Tokenizer:

@@ -1,16 +1,19 @@
 """Verified downloads, and asking before one starts."""
 
 import hashlib
+import math
 import tempfile
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from explorer.errors import ExplorerError, Unavailable
 from explorer.runtime import cache, progress, settings
+from explorer.runtime.limits import readable_size
 
 if TYPE_CHECKING:
     import requests
@@ -18,11 +21,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
+_TRIES, _LONGEST_WAIT = 5, 300
+
 _approved: ContextVar[Collection[str] | None] = ContextVar("approved", default=None)
-
-
-class NotFound(Unavailable):
-    """The server answered, and has no such file."""
 
 
 class NeedsConsent(ExplorerError):
@@ -47,10 +48,6 @@ class Remote:
     path: str  # below the downloads folder
     size: int | None  # None: ask the server
     sha256: str | None = None
-
-
-def readable_size(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(1, round(size / 1e6))} MB"
 
 
 @contextmanager
@@ -96,11 +93,57 @@ def asking_once(get: Callable[[T], R], wanted: Iterable[T]) -> list[R]:
     return found
 
 
+def responses(error: BaseException | None) -> Iterator[Any]:
+    """The server's answers behind an error: a refusal is often only among its causes."""
+    while error:
+        if (response := getattr(error, "response", None)) is not None:
+            yield response
+        error = error.__cause__ or error.__context__
+
+
+def patiently(title: str, get: Callable[[], T]) -> T:
+    """Waits as long as a server asks, when it has had too many requests from this address."""
+    tries = 0
+    while True:
+        try:
+            return get()
+        except Exception as error:
+            if not (seconds := math.ceil(max(map(_asked_wait, responses(error)), default=0))):
+                raise
+            if (tries := tries + 1) == _TRIES or seconds > _LONGEST_WAIT:
+                raise Unavailable(
+                    f"{title} could not be downloaded: the server has had too many requests from "
+                    f"this address, which a whole class may share. Try again in {seconds} s, or "
+                    "serve the class from one machine with crosslingual-explorer host."
+                ) from error
+        for _ in progress.track(range(seconds), "The server is busy, and asks to wait"):
+            time.sleep(1)
+
+
+def _asked_wait(response: Any) -> float:
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    headers = response.headers
+    # GitHub answers 403 when an address has used up its requests, and says when they come back.
+    if (
+        headers.get("X-RateLimit-Remaining") == "0"
+        and headers.get("X-RateLimit-Reset", "").isdecimal()
+    ):
+        return max(1, int(headers["X-RateLimit-Reset"]) - time.time())
+    if response.status_code != 429:
+        return 0
+    try:
+        return max(1, Retry().parse_retry_after(headers.get("Retry-After", "")))
+    except InvalidHeader:
+        return 10
+
+
 def folder() -> Path:
     return settings.cache_folder() / "downloads"
 
 
-def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
+def fetch(remote: Remote, check: Callable[[Path], object] | None = None) -> Path:
     """The local copy of a file. It appears only once it is whole and verified."""
     path = folder() / remote.path
     with cache.only_thread_on(str(path)):
@@ -113,7 +156,7 @@ def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
                 partial = Path(scratch) / path.name
-                _transfer(remote, partial)
+                patiently(remote.title, lambda: _transfer(remote, partial))
                 if remote.sha256 not in (None, sha256_of(partial)):
                     raise Unavailable(
                         f"The download of {remote.title} has the wrong checksum and was "
@@ -123,8 +166,7 @@ def fetch(remote: Remote, check: Callable[[Path], None] | None = None) -> Path:
                     check(partial)
                 partial.replace(path)
         except requests.RequestException as error:
-            absent = error.response is not None and error.response.status_code == 404
-            raise (NotFound if absent else Unavailable)(
+            raise Unavailable(
                 f"{remote.title} could not be downloaded: {_cause(error)}. Check the network, "
                 "or set EXPLORER_DATA to a folder that holds it."
             ) from error

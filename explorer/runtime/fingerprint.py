@@ -10,8 +10,9 @@ from explorer.runtime import settings
 
 # By the name that pip knows. A test checks that no library of the analyses is missing here.
 LIBRARIES = (
-    "chardet", "conllu", "datasets", "icu4py", "numpy", "openpyxl", "pandas", "regex",
-    "safetensors", "scipy", "simalign", "tokenizers", "torch", "transformer-lens", "transformers",
+    "chardet", "conllu", "datasets", "icu4py", "langcodes", "numpy", "openpyxl", "pandas",
+    "regex", "safetensors", "scipy", "simalign", "tokenizers", "torch", "transformer-lens",
+    "transformers",
 )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from explorer.data import corpora
 from explorer.models import catalogue, files
-from explorer.runtime import downloads, hosting
+from explorer.runtime import hosting, limits
 from explorer.ui import running
 from explorer.ui.inputs import Inputs
 
@@ -56,5 +56,5 @@ def offer(inputs: Inputs, label: str, values: Values, also: tuple[str, ...] = ()
         running.approve(sizes)
         inputs.edit(**values)
 
-    size = f" (downloads {downloads.readable_size(sum(sizes.values()))})" if sizes else ""
+    size = f" (downloads {limits.readable_size(sum(sizes.values()))})" if sizes else ""
     st.button(label + size, on_click=accept, wrap=True)

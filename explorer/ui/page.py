@@ -34,6 +34,7 @@ def start(name: str, title: str, introduction: str = "") -> None:
     packing.start()
     entries = (anchor(page, page, more='aria-current="page"' * (page == name)) for page in PAGES)
     st.html(f'<nav class="menu">{"".join(entries)}</nav>')
+    st.session_state["notice"] = st.empty()
     st.title(title)
     if introduction:
         text.prose(introduction)
@@ -41,6 +42,8 @@ def start(name: str, title: str, introduction: str = "") -> None:
 
 def finish() -> None:
     """Call it last. What the first sight of the page could do without is done now."""
+    if problem := upkeep.gpu_problem():
+        st.session_state["notice"].warning(text.plain(f"This runs on the CPU. {problem}"))
     packing.finish()
     _warm_up()
 

@@ -6,6 +6,7 @@ import streamlit as st
 
 from explorer.analyses.common.result import Result
 from explorer.analyses.common.verdicts import FEWEST_DRAWS
+from explorer.analyses.patch import many
 from explorer.analyses.patch.request import Continuation, Heads, PatchGrid, PatchMany
 from explorer.analyses.weights.request import CompareWeights
 from explorer.figures import live
@@ -100,7 +101,14 @@ def _many(inputs: Inputs, arguments: dict[str, Any]) -> None:
         "Columns: source_prompt, target_prompt, answers (separated by |); optionally "
         "source_word, target_word, cue and source_language."
     )
-    uploads.field(inputs, "prompts", "Table of prompts", hint, uploads.TABLES)
+    uploads.field(
+        inputs,
+        "prompts",
+        "Table of prompts",
+        hint,
+        uploads.TABLES,
+        columns=(*many.COLUMNS, *many.OPTIONAL_COLUMNS),
+    )
     if not inputs["prompts"]:
         text.prose(hint, "note")
         return

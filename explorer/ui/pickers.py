@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 
 import streamlit as st
 
@@ -14,12 +13,6 @@ from explorer.ui import uploads
 from explorer.ui.inputs import Inputs
 
 PROTOCOLS = {"default": "Default", "paper": "As in the paper"}
-
-
-@cache
-def language_names() -> dict[str, str]:
-    ordered = sorted(languages.known().values(), key=lambda language: language.name)
-    return {language.code: language.name for language in ordered}
 
 
 def model_names(language: str | None) -> dict[str, str]:
@@ -83,7 +76,7 @@ def side(inputs: Inputs, role: str) -> tuple[str, str]:
 
     left, right = st.columns([2, 3], gap="xsmall")
     with left:
-        names = language_names()
+        names = languages.names()
         choices = (
             names
             if inputs[language_key] in names

@@ -99,13 +99,14 @@ def _take_languages(inputs: Inputs) -> None:
     codes, chosen = corpora.languages_in(inputs["corpus"]), [code for code, _ in _sides(inputs)]
     if len(codes) > _MOST_FROM_AN_UPLOAD:
         codes = sorted(codes, key=lambda code: code not in chosen)[:_MOST_FROM_AN_UPLOAD]
-    _choose_languages(inputs, codes)
+    if len(codes) > 1:
+        _choose_languages(inputs, codes)
 
 
 def draw(inputs: Inputs) -> dict[str, Any]:
     sides = _sides(inputs)
     codes = list(dict.fromkeys(code for code, _ in sides))
-    names = {code: code for code in codes} | pickers.language_names()
+    names = {code: code for code in codes} | languages.names()
     left, middle, right = st.columns([5, 2, 2.6], vertical_alignment="bottom")
     with left:
         choose = partial(_choose_languages, inputs)
@@ -153,7 +154,9 @@ def draw(inputs: Inputs) -> dict[str, Any]:
                 "file for each."
             )
             take = partial(_take_languages, inputs)
-            uploads.field(inputs, "corpus", "Parallel text", hint, several=True, then=take)
+            uploads.field(
+                inputs, "corpus", "Parallel text", hint, several=True, then=take, columns=()
+            )
             text.prose(hint, "note")
         opening.offer(inputs, "Goldfish on FLORES", _GOLDFISH | {"corpus": "flores"})
     inputs.tell_changes(_FOLDED_AWAY)

@@ -6,16 +6,17 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from explorer.data import user_files
+from explorer.data import sources, user_files
 from explorer.errors import ExplorerError
-from explorer.ui import text
+from explorer.ui import assigning, text
 from explorer.ui.inputs import Inputs
 
-TABLES = ["csv", "tsv", "txt", "xlsx", "jsonl"]
+TABLES = ["csv", "tsv", "txt", "xlsx", "jsonl", "gz"]
 
 
 def name_of(source: str) -> str:
-    return PurePath(source).name if source.startswith(user_files.UPLOAD) else source
+    plain = sources.without_assignment(source)
+    return PurePath(plain).name if source.startswith(user_files.UPLOAD) else source
 
 
 def earlier(name: str) -> dict[str, str]:
@@ -31,10 +32,12 @@ def field(
     types: Sequence[str] | None = None,
     several: bool = False,
     then: Callable[[], None] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> None:
     """Sets the input to a reference that a link can hold. Each upload replaces the last.
 
     Streamlit's own list of files would be lost on a reload, so it is emptied, and ours is shown.
+    A table gives the `columns` that it needs, and parallel text an empty list, to have them shown.
     """
     key = f"upload-{name}-{st.session_state.setdefault('uploads so far', 0)}"
 
@@ -50,6 +53,9 @@ def field(
             return
         st.session_state.pop("refused upload", None)
         inputs.edit(**{name: kept})
+        follow()
+
+    def follow() -> None:
         with suppress(ExplorerError):  # the analysis reads the file again, and says what is wrong
             if then:
                 then()
@@ -62,7 +68,10 @@ def field(
     if (refused := st.session_state.get("refused upload")) and refused[0] == name:
         st.error(text.plain(refused[1]))
     if inputs[name].startswith(user_files.UPLOAD):
-        earlier(name)[inputs[name]] = name_of(inputs[name])
+        kept, plain = earlier(name), sources.without_assignment
+        for other in [other for other in kept if plain(other) == plain(inputs[name])]:
+            del kept[other]  # the same file, with its columns assigned otherwise
+        kept[inputs[name]] = name_of(inputs[name])
         with st.container(horizontal=True, vertical_alignment="center"):
             text.prose(f"In use: “{name_of(inputs[name])}”", "note")
             st.button(
@@ -72,3 +81,5 @@ def field(
                 icon=":material/close:",
                 type="tertiary",
             )
+    if columns is not None and inputs[name].startswith(user_files.UPLOAD):
+        assigning.draw(inputs, name, columns, follow)

@@ -347,3 +347,30 @@ def test_a_sweep_fills_in_stays_cancelled_and_opens_an_item_with_its_number(app,
     assert re.search(
         rf"log-probability of “.*” changes by {re.escape(listed)}\.\n", page.inner_text("body")
     )
+
+
+def test_the_page_shows_what_was_read_and_columns_can_be_assigned(app, page, tmp_path):
+    rows = facts.rows("sentences", "starter")[:12]
+    lines = (f"{n}\t{row['eng_Latn']}\t7\t{row['fra_Latn']}\n" for n, row in enumerate(rows))
+    (tmp_path / "rows.tsv").write_text("".join(lines))
+    upload(press(opened(app, page, "Similarity"), "Upload a corpus"), tmp_path / "rows.tsv")
+    assert "assign the columns" in errors(page)[0]
+    header = page.get_by_role("spinbutton", name="The header's line")
+    header.fill("0")
+    header.press("Enter")
+    assert rows[0]["fra_Latn"] in settle(page).locator(".text-table").inner_text()
+    for column, language in ("2. ", "English"), ("4. ", "French"):
+        choose(choose(page, "Assign column", column), "Read it as", language)
+    page.reload()
+    assert "12 sentences of rows.tsv" in caption(settle(page), "curves")
+
+    pairs = [
+        {"sentence_good": f"A w{n} can run.", "sentence_bad": f"A v{n} can run."} for n in range(6)
+    ]
+    (tmp_path / "blimp.jsonl").write_text("\n".join(map(json.dumps, pairs)))
+    upload(press(opened(app, page, "Sweep"), "More options"), tmp_path / "blimp.jsonl")
+    for column, meaning in ("sentence_good", "acceptable"), ("sentence_bad", "unacceptable"):
+        choose(choose(page, "Assign column", column), "Read it as", meaning)
+    assert "6 items of blimp.jsonl" in caption(
+        choose(page, "The language of every row", "English"), "sweep"
+    )

@@ -13,35 +13,43 @@ from explorer.analyses.common.planning import Plan
 from explorer.analyses.common.result import headline
 from explorer.analyses.patch.request import Patch, PatchMany, PatchOptions
 from explorer.analyses.patch.result import OUTCOMES, PatchManyResult, PatchResult
-from explorer.data import user_files, user_tables
+from explorer.analyses.patch.setup import Setup
+from explorer.data import sources, user_files, user_tables
 from explorer.data.user_tables import Record
 from explorer.errors import ExplorerError
 from explorer.runtime import cache, limits, progress
 
-_COLUMNS = ("source_prompt", "target_prompt", "answers")
-_OPTIONAL_COLUMNS = ("source_word", "target_word", "cue", "source_language")
+COLUMNS = ("source_prompt", "target_prompt", "answers")
+OPTIONAL_COLUMNS = ("source_word", "target_word", "cue", "source_language")
 
 
 def plan(request: PatchMany) -> Plan:
-    path = user_files.resolve(user_files.named(request.prompts))
-    rows = user_tables.records(path, _COLUMNS, _OPTIONAL_COLUMNS)
+    file = sources.find(user_files.named(request.prompts))
+    path, rows = file.path, user_tables.records(file, COLUMNS, OPTIONAL_COLUMNS)
     limits.require_within("prompts", len(rows))
     shared: dict[str, Any] = request.shared(PatchOptions) | {
         "source_model": request.source_model,
         "target_model": request.target_model,
     }
-    calls = []
+    requests, calls = [], []
     for row in rows:
         own: dict[str, Any] = {
             name: cell.split("|") if name in ("answers", "cue") else cell
             for name, cell in row.cells.items()
-            if cell or name in _COLUMNS
+            if cell or name in COLUMNS
         }
         with _naming(path, row):
-            calls.append(Patch(**shared | own).prepare())
+            requests.append(Patch(**shared | own))
+            calls.append(requests[-1].prepare())
 
     def compute() -> PatchManyResult:
-        results = []
+        from explorer.analyses.patch import work
+
+        results, tokens = [], 0
+        for row, each in zip(rows, requests, strict=True):
+            with _naming(path, row):
+                tokens += work.Prompts(Setup(each)).tokens_to_run()
+        limits.require_within("tokens to run for a table of prompts", tokens, work.REMEDY)
         for row, call in zip(rows, progress.track(calls, "Patching the prompts"), strict=True):
             with _naming(path, row):
                 results.append(call.run())

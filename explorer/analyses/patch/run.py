@@ -9,33 +9,37 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from explorer.analyses.patch import controls, other_words
+from explorer.analyses.patch import controls, other_words, work
 from explorer.analyses.patch.setup import Setup
 from explorer.data import languages
 from explorer.data import text as writing
 from explorer.engine import prompts, routes
 from explorer.engine.prompts import Prompt
 from explorer.engine.routes import Route
-from explorer.models import device, store
+from explorer.models import device
 from explorer.models.tokenizer import NO_SPAN
-from explorer.runtime import turns
+from explorer.runtime import limits, turns
 
 
 class Run:
     def __init__(self, setup: Setup) -> None:
         self.setup, request = setup, setup.request
-        source, target = store.get_pair(*setup.models)
+        read = work.Prompts(setup)
+        limits.require_within("tokens to run for one patch", read.tokens_to_run(), work.REMEDY)
+        self.sources, self.question = read.sources, read.question
         fitted = setup.map.load() if setup.map else None
         self.route = Route(
-            source, target, fitted, request.mode, request.strength, request.site, request.span
-        )
-        self.sources = [prompts.prompt(source, s.text, s.word, "source") for s in setup.sources]
-        self.question = prompts.question(
-            target, request.target_prompt, request.answers, request.target_word
+            read.source,
+            read.target,
+            fitted,
+            request.mode,
+            request.strength,
+            request.site,
+            request.span,
         )
         self.cues = [
-            setup.cue_of(given, read.tokens.spans[read.position])
-            for given, read in zip(setup.sources, self.sources, strict=True)
+            setup.cue_of(given, own.tokens.spans[own.position])
+            for given, own in zip(setup.sources, self.sources, strict=True)
             if request.control == "cue"
         ]
         self.notes = self._remarks()

@@ -12,6 +12,7 @@ from explorer.analyses.patch.attribution import Attribution
 from explorer.analyses.patch.request import Continuation, Heads, PatchGrid
 from explorer.analyses.patch.result import ContinuationResult, HeadsResult, PatchGridResult
 from explorer.analyses.patch.run import Run
+from explorer.analyses.patch.work import STRENGTHS
 from explorer.engine import asking, generation, prompts
 from explorer.engine.patching import Patches
 from explorer.errors import ExplorerError
@@ -19,7 +20,6 @@ from explorer.models import transformer_lens
 from explorer.runtime import cache, progress
 
 _ROWS = {"token": "Patched token", "source_layer": "Source layer", "strength": "Strength"}
-_STRENGTHS = (-1, -0.5, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 _MOST_GRID_TOKENS = 64
 
 _last_lens = lru_cache(maxsize=1)(transformer_lens.load)
@@ -37,7 +37,7 @@ def patch_grid(request: PatchGrid, run: Run) -> PatchGridResult:
             f"{route.target.tokenizer.show(token).strip()} · {i}" for i, token in enumerate(ids)
         ]
     else:
-        steps = np.array(_STRENGTHS) if over == "strength" else np.arange(1, source_depth + 1)
+        steps = np.array(STRENGTHS) if over == "strength" else np.arange(1, source_depth + 1)
         labels = [f"{step:g}" for step in steps]
 
     def measure(state: Tensor) -> np.ndarray:

@@ -32,7 +32,7 @@ def of_pair(setup: Setup, pair: Pair, across_layers: bool) -> Result:
     found = _measured(setup, [pair])
     with setup.comparison() as comparison:
         links = comparison.links(*pair)[0] if setup.request.level == "word" else None
-        rows = setup.rows + 1  # as a spreadsheet or an editor counts them
+        rows = setup.text.numbers(setup.rows)
         first, second = (np.array(comparison.texts[side])[comparison.rows] for side in pair)
         found.tables["sentences"] = pd.DataFrame(
             {"row": rows[comparison.rows], "first": first, "second": second}
