@@ -84,11 +84,10 @@ def recognise(text: str) -> Language | None:
 def _by_tag(spelling: str) -> Language | None:
     """A BCP 47 tag with a script or a region, such as pt-BR, zho-TW or sr-Latn-RS."""
     shape = re.fullmatch(r"([a-z]{2,3})(_[a-z]{4})?(_[a-z]{2}|_\d{3})?", spelling)
-    if (
-        not shape
-        or not (usual := _spellings().get(shape[1]))
-        or not langcodes.tag_is_valid(spelling)
-    ):
+    if not shape or not (usual := _spellings().get(shape[1])):
+        return None
+    # People write en_UK. But with three letters, only a real region tells a tag from two words.
+    if len(shape[1]) > 2 and not langcodes.tag_is_valid(spelling):
         return None
     tag = langcodes.Language.get(spelling)
     bare = langcodes.Language.make(tag.language).maximize().script

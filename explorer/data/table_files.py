@@ -19,6 +19,7 @@ from explorer.runtime import limits
 Naming = Callable[[str], str | None]  # what a heading stands for, if the caller has a use for it
 Row = tuple[int, Sequence[Any]]  # its line and cells. One that is no str is a fault if it is used
 
+SENTENCE = r"\s|[.!?。]$"
 _HEADER_WITHIN = 50
 _QUOTED = re.compile(r'(?:^|(?<=\t))"((?:[^"]|"")*+)"(?=\t|$)', re.MULTILINE)
 _REQUOTE = 'Put the whole cell in quotes and double those inside it (""), or save it as xlsx.'
@@ -67,10 +68,14 @@ def read(path: Path, naming: Naming, header: int | None = None) -> Table:
     name, data = path.name, decoding.read_bytes(path)
     if is_workbook := data.startswith(b"PK\x03\x04"):
         rows = _best_sheet(_sheets(data, name), name, naming, header)
-    elif re.match(r'\s*(\[\s*)?\{\s*"', text := decoding.decode(data, name)):
-        rows, header = _filled(_json_rows(split_lines(text, name), name), name), None
     else:
-        rows = _filled(_separated_rows(split_lines(text, name), name, naming, header), name)
+        lines = split_lines(text := decoding.decode(data, name), name)
+        is_json = re.match(r'\s*(\[\s*)?\{\s*"', text) or (
+            ".jsonl" in path.suffixes and text.strip()
+        )
+        header = None if is_json else header
+        each = _json_rows(lines, name) if is_json else _separated_rows(lines, name, naming, header)
+        rows = _filled(each, name)
     if not rows:
         raise ExplorerError(f"{name} is empty. It needs a header and at least one row.")
     line, head = (0, range(1, max(len(c) for _, c in rows) + 1)) if header == 0 else rows.pop(0)
@@ -113,16 +118,25 @@ def _fit(rows: list[Row], naming: Naming, header: int | None) -> tuple[int, bool
 
 
 def _start(rows: list[Row], naming: Naming, header: int | None, name: str) -> int:
-    """A row of short words, such as fr, gold, or, is no header if one just like it stands above."""
+    """Among words, a row such as fr, gold, or is no header if one just like it stands above."""
     start = -_fit(rows, naming, header)[2]
-    top = {line: [str(c) for c in cells if c != ""] for line, cells in rows[:_HEADER_WITHIN]}
+    top = {line: list(map(str, cells)) for line, cells in rows[:_HEADER_WITHIN]}
     head, above = top.get(start, []), top.get(start - 1, [])
+    alike = [n for n, cells in top.items() if sum(map(bool, cells)) >= sum(map(bool, head))]
     is_prose = any(c.startswith(" ") for c in above) and not any(c.startswith(" ") for c in head)
-    is_short = any(len(head[at].strip()) < 4 for at in _named(head, naming))
-    if header is None and is_short and len(above) >= len(head) and not is_prose:
-        first = next(line for line, cells in top.items() if len(cells) >= len(head))
-        raise fault(name, first, f"this may be the header, or line {start}. Assign the columns.")
+    if header is None and start - 1 in alike and not is_prose:
+        below, named = [cells for line, cells in top.items() if line > start], _named(head, naming)
+        texts = sum(mostly(SENTENCE, [c[at] for c in below if at < len(c)]) for at in named)
+        if texts < 2 and any(len(head[at].strip()) < 4 for at in named):
+            raise fault(
+                name, alike[0], f"this or line {start} may be the header. Assign the columns."
+            )
     return start
+
+
+def mostly(pattern: str, cells: Sequence[str]) -> bool:
+    sample = [cell.strip() for cell in cells[:1_000] if cell]
+    return 2 * sum(bool(re.search(pattern, cell)) for cell in sample) > len(sample)
 
 
 def _separated_rows(

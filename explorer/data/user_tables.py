@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from explorer.data import decoding, languages, table_files
 from explorer.data.sources import Source, once_per_content
-from explorer.data.table_files import Naming, Table, fault
+from explorer.data.table_files import SENTENCE, Naming, Table, fault, mostly
 from explorer.errors import ExplorerError
 
 # Language codes that also head columns of row numbers and labels.
@@ -162,16 +162,11 @@ def _one_each(
 
 def _is_index(part: Part, every: list[Part], place: str) -> bool:
     """Whether a column such as `id` holds numbers or labels, and not Indonesian."""
-
-    def mostly(pattern: str, other: Part) -> bool:
-        sample = [cell for cell in other.read(True)[:1_000] if cell]
-        return 2 * sum(bool(re.search(pattern, cell)) for cell in sample) > len(sample)
-
-    named, sentence = [other for other in every if other.meaning], r"\s|[.!?。]$"
-    if not any(part.read(True)) or mostly(r"^(?=.*\d)\S+(\s+\S+)?$", part):
+    cells, named = part.read(True), [other for other in every if other.meaning]
+    if not any(cells) or mostly(r"^(?=.*\d)\S+(\s+\S+)?$", cells):
         return True
-    if mostly(sentence, part) or any(mostly(sentence, other) for other in named):
-        return not mostly(sentence, part)
+    if any(mostly(SENTENCE, other.read(True)) for other in (part, *named)):
+        return not mostly(SENTENCE, cells)
     if part is named[0] and len(named) > 2:
         language = languages.name(part.meaning or "")
         raise ExplorerError(f"{place}: “{part.label}” may hold labels or {language}. Assign it.")
