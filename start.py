@@ -44,7 +44,8 @@ def require_torch(pip: "list[str]", pin: str) -> None:
     said = subprocess.run(wanted, stderr=subprocess.PIPE, text=True, errors="replace")
     if not said.returncode:
         return
-    if "No matching distribution" not in said.stderr or "Retrying" in said.stderr:
+    none_fits = "No matching distribution" in said.stderr or "ResolutionImpossible" in said.stderr
+    if not none_fits or "Retrying" in said.stderr:
         sys.exit(f"{pin} could not be installed. Check the network and the disk.\n{said.stderr}")
     system = f"{platform.system()} {platform.release()} on {platform.machine()}"
     sys.exit(
