@@ -314,6 +314,13 @@ def test_a_latex_column_has_steady_digits():
     assert all(r"\times 10^" in row for row in rows)
 
 
+def test_each_part_of_a_wide_latex_table_says_what_its_rows_are():
+    table = pd.DataFrame({"side": list("aabb"), "model": "m", "layer": [0, 1] * 2})
+    table[[f"measure {n}" for n in range(12)]] = 0.5
+    text = to_latex(table, "", inches=3.3)
+    assert text.count("side & layer & ") == text.count("toprule") > 1 and text.count("0.500") == 48
+
+
 def test_latex_layout_and_needs():
     table = pd.DataFrame({"a_b": ["é"], "x": [1.5], "ok": [True]})
     short = to_latex(table, "100%", inches=3.3)

@@ -94,7 +94,7 @@ def panel(
                 "width": {"band": 1 - min(0.4, 3 / step)},
                 "height": {"band": 1 - min(0.4, 3 / height)},
             }
-            line: Spec = {"filled": False, "strokeWidth": 2 if min(step, height) > 13 else 1.4}
+            line: Spec = {"filled": False, "strokeWidth": 2 if min(step, height) > 13 else 1.1}
             layers.append(mark("rect", marked, place, stroke="#FF5F00", **inset | line))
         if named is not None:
             layers += _brackets(named, size[0], height)

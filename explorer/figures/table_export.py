@@ -11,6 +11,7 @@ import regex
 MOST_ROWS = 40  # lines, so that a table fits a page
 _CHARACTERS_PER_INCH = 16  # in \small type
 _GAP = 2.7  # between two columns, in characters
+_MOST_REPEATED = 4
 _FLOATS_IN_A_ROW = 8  # LaTeX holds back only so many
 FORMULA = regex.compile(r"[\t\r]|\s*[=+\-@]")
 BEYOND_PDFLATEX = regex.compile(r"[^\x00-\u017f–—‘’“”…]")
@@ -68,7 +69,7 @@ def to_latex(table: pd.DataFrame, caption: str, inches: float = 6.9) -> str:
     room = inches * _CHARACTERS_PER_INCH
     columns = [_Column(str(name), values, room) for name, values in table.items()]
     floats, kind = list[str](), "table*" if inches > 5 else "table"
-    for block in _blocks(columns, room):
+    for block in _blocks(columns, [columns[at] for at in _identifying(table)], room):
         head = _row([column.head() for column in block])
         for rows in _pages(block, len(table)):
             title = "(continued)" if floats else rf"\caption{{{_escaped(caption)}}}"
@@ -118,18 +119,31 @@ class _Column:
         return rf"\begin{{tabular}}[b]{{@{{}}{self.kind}@{{}}}}{stacked}\end{{tabular}}"
 
 
-def _blocks(columns: list[_Column], room: float) -> list[list[_Column]]:
-    """As many columns as fit. Each block repeats the first two, which say what a row is."""
+def _identifying(table: pd.DataFrame) -> list[int]:
+    """The first few columns that tell the rows apart."""
+    places: list[int] = []
+    distinct = 1
+    for at, kind in enumerate(table.dtypes):
+        if kind.kind != "f" and distinct < len(table) and len(places) < _MOST_REPEATED:
+            count = len(table.iloc[:, [*places, at]].drop_duplicates())
+            places, distinct = places + [at] * (count > distinct), count
+    return places
+
+
+def _blocks(columns: list[_Column], repeated: list[_Column], room: float) -> list[list[_Column]]:
+    """All the columns, or else as many as fit beside those that say what a row is."""
 
     def fit(some: list[_Column]) -> bool:
         return sum(column.width + _GAP for column in some) <= 1.15 * room + _GAP
 
-    blocks = [columns[:3]]
-    for column in columns[3:]:
-        if fit([*blocks[-1], column]):
+    if fit(columns) or len(columns) == len(repeated):
+        return [columns]
+    blocks: list[list[_Column]] = []
+    for column in (column for column in columns if column not in repeated):
+        if blocks and fit([*blocks[-1], column]):
             blocks[-1].append(column)
         else:
-            blocks.append([*columns[:2], column])
+            blocks.append([*repeated, column])
     return blocks
 
 
@@ -152,16 +166,18 @@ def _length(cell: str) -> int:
 
 
 def _digits(numbers: pd.Series) -> int | None:
-    """Decimals for the whole column: three significant digits of its largest value, and all of a
-    p-value's. None if the values are too small for that, so that each needs a power of ten."""
+    """Decimals for the whole column: three digits of its largest value, and at most three.
+
+    None if the values are too small for that, so that each needs a power of ten.
+    """
     sizes = numbers.dropna().astype(float).abs()
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if (sizes % 1 == 0).all():
         return 0
     is_p = regex.match(r"(.*: )?p\b", str(numbers.name))
-    if (sizes.min() if is_p else sizes.max()) < 1e-3:
+    if sizes.min() < 1e-3 if is_p else sizes.max() < 1e-4:
         return None
-    return 3 if is_p else max(0, 2 - math.floor(math.log10(sizes.max())))
+    return 3 if is_p else min(3, max(0, 2 - math.floor(math.log10(sizes.max()))))
 
 
 def _defused(value: object) -> object:
