@@ -45,7 +45,7 @@ def draw(inputs: Inputs, name: str, columns: Sequence[str], then: Callable[[], N
     if parts:
         text.table_of_texts(_overview(parts, table))
         at = min(inputs.notes.get(f"{name} part", 0), len(parts) - 1)
-        meanings = {column: column for column in columns} or languages.names()
+        meanings = {"": "As its name says"} | ({c: c for c in columns} or languages.names())
         left, right = st.columns(2, gap="xsmall")
         with left:
             inputs.field(
@@ -58,10 +58,17 @@ def draw(inputs: Inputs, name: str, columns: Sequence[str], then: Callable[[], N
                 format_func=lambda place: f"{place + 1}. {parts[place].label}",
             )
         with right:
-            now = parts[at].meaning if parts[at].meaning in meanings else None
-            options = {"format_func": meanings.get, "index": None, "placeholder": "Not used"}
+            assigned = source.meanings([part.label for part in parts], naming)
+            now = assigned[at] if assigned.get(at) in meanings else ""
+            label = "Read it as"
             inputs.field(
-                st.selectbox, f"{name}-meaning", now, give, "Read it as", meanings, **options
+                st.selectbox,
+                f"{name}-meaning",
+                now,
+                give,
+                label,
+                meanings,
+                format_func=meanings.get,
             )
     if not source.path.is_dir():
         label = "The header's line, or 0 for none"
@@ -72,8 +79,7 @@ def draw(inputs: Inputs, name: str, columns: Sequence[str], then: Callable[[], N
             lambda n: assign(header=n),
             label,
             0,
-            10_000,
-            None,
+            10**7,
         )
     if "language" in columns and not any(part.meaning == "language" for part in parts):
         names = languages.names()

@@ -100,7 +100,7 @@ class _Choices:
                 f"{_RANGES[name]} {word}{' (%)' * percent}",
                 saved and saved[place] * unit,
             )
-            options: dict[str, Any] = {"value": None, "format": "%g", "placeholder": "As shown"}
+            options: dict[str, Any] = {"format": "%g", "placeholder": "As shown"}
             with column:
                 ends.append(self._field(st.number_input, f"{name}{place}", start, label, **options))
         if ends.count(None) == 1:
@@ -109,6 +109,6 @@ class _Choices:
 
     def _field(self, draw: Any, name: str, default: Any, *args: Any, **options: Any) -> Any:
         key = f"{self._key} {name}"
-        st.session_state.setdefault(key, self._kept.get(name, default))
+        options |= inputs.starting_at(self._kept.get(name, default), draw, *args)
         self._kept[name] = draw(*args, key=key, **options)
         return self._kept[name]

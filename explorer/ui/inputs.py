@@ -51,6 +51,15 @@ def choices_of(request: Callable[..., object], name: str) -> dict[str, str]:
     return {choice: choice.capitalize() for choice in get_args(fields.of(request)[name].kinds[0])}
 
 
+def starting_at(value: Any, draw: Callable[..., Any], *args: Any) -> dict[str, Any]:
+    """The keyword that gives a widget its first value. `args` are its label and its options."""
+    if draw is st.selectbox:
+        return {"index": None if value is None else list(args[1]).index(value)}
+    return {
+        "default" if draw in (st.multiselect, st.pills, st.segmented_control) else "value": value
+    }
+
+
 class Inputs:
     def __init__(
         self,
@@ -166,22 +175,24 @@ class Inputs:
         *args: Any,
         **options: Any,
     ) -> None:
-        """A widget that shows `value`, and reports its changes."""
-        key = f"{self._page}-{name}"
-        # Writing to a field would undo what is being typed in it, so that is done only when its
-        # value changes, or its value's label: the browser would keep showing the old label.
-        naming = options.get("format_func")
-        label = naming(value) if draw is st.selectbox and naming and value is not None else None
-        relabelled = st.session_state.get(f"{key} label") != label
-        st.session_state[f"{key} label"] = label
-        if relabelled or key not in st.session_state or st.session_state[key] != value:
-            st.session_state[key] = value
+        """A widget that shows `value`, and reports its changes.
+
+        When the value changes from elsewhere, a new widget takes its place. Writing to the old one
+        would not reach it in a closed popover, from where it would later bring its own value back.
+        """
+        place, state = f"{self._page}-{name}", st.session_state
+        naming = options.get("format_func") if draw is st.selectbox else None
+        shown = value, naming(value) if naming and value is not None else None
+        number, before = state.get(f"widget {place}", (0, shown))
+        relabelled = before[0] == value and before != shown  # the browser keeps the old label
+        number += relabelled or state.get(f"{place}-{number}", value) != value
+        state[f"widget {place}"], key = (number, shown), f"{place}-{number}"
 
         def edited() -> None:
             self.edit()
-            changed(st.session_state[key])
+            changed(state[key])
 
-        draw(*args, key=key, on_change=edited, **options)
+        draw(*args, key=key, on_change=edited, **options | starting_at(value, draw, *args))
 
     def text(self, name: str, label: str, **options: Any) -> str:
         return self.widget(st.text_input, name, label, **options)

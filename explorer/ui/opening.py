@@ -37,6 +37,8 @@ def models(linked: Values, *examples: Values) -> Values:
     last, model = examples[-1], hosting.models()[0]
     sides = [f"{side.split('=')[0]}={model}" for side in last.get("sides", ())]
     changed = {name: model for name in last if name.endswith("model")}
+    if language := catalogue.own_language(model):
+        changed |= {name: language for name in last if name.endswith("language")}
     return {**last, **changed, **({"sides": sides} if sides else {})}
 
 

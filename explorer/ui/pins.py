@@ -46,8 +46,8 @@ def add(result: Result | None) -> None:
 
 def listing(runs: Runs, name: str) -> None:
     for label, run in list(runs.items()):
-        key = f"{name}-{id(run)}"
-        st.session_state.setdefault(key, label)
+        # After a refusal, a new field shows the old name again.
+        key = f"{name}-{id(run)}-{st.session_state.get('refused names')}"
         with st.container(horizontal=True, vertical_alignment="center"):
             rename = partial(_rename, runs, label, key)
             options: dict[str, Any] = {
@@ -55,7 +55,7 @@ def listing(runs: Runs, name: str) -> None:
                 "width": 260,
                 "max_chars": 60,
             }
-            st.text_input("Name of the run", key=key, on_change=rename, **options)
+            st.text_input("Name of the run", label, key=key, on_change=rename, **options)
             st.button(
                 "Remove", f"{key}-remove", type="tertiary", on_click=partial(_remove, runs, label)
             )
@@ -69,7 +69,7 @@ def _remove(runs: Runs, label: str) -> None:
 def _rename(runs: Runs, old: str, key: str) -> None:
     new = " ".join(st.session_state[key].split())
     if not new or new in runs:
-        st.session_state[key] = old
+        st.session_state["refused names"] = st.session_state.get("refused names", 0) + 1
         st.toast("Each run needs a name of its own.")
         return
     renamed = {new if label == old else label: run for label, run in runs.items()}

@@ -128,8 +128,9 @@ def draw(inputs: Inputs) -> dict[str, Any]:
         levels = {"sentence": "Sentences", "word": "Words"}
         level = inputs.buttons("level", "Compare", levels, help="Words are aligned by SimAlign.")
         inputs.buttons("protocol", "Protocol", pickers.PROTOCOLS, help=GLOSSARY["protocol"])
-        if set(codes) != set(nine := list(languages.PAPER_LANGUAGES)):
-            st.button("The paper's nine languages", on_click=choose, args=[nine])
+        nine = list(languages.PAPER_LANGUAGES)
+        chosen = set(codes) == set(nine)
+        st.button("The paper's nine languages", on_click=choose, args=[nine], disabled=chosen)
         with st.popover("Each language's model"):
             _model_for_each(inputs, sides)
         with st.popover("More options"):

@@ -45,12 +45,13 @@ class Server:
             **{name: str(value) for name, value in settings.items()},
         }
         self.log = folder / "server.log"
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [command, *arguments], env=self.environment, cwd=folder, stdout=log, stderr=log
-            )
+        self.command = [command, *arguments]
 
     def __enter__(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, env=self.environment, cwd=self.log.parent, stdout=log, stderr=log
+            )
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         for _ in range(600):
             try:

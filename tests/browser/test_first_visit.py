@@ -101,6 +101,15 @@ def test_sliders_and_clicks_need_no_server_and_the_address_follows(bare, page):
     assert download(page, "CSV") == cka.export("csv", "curves", pair=pair)
 
 
+def test_a_restart_of_the_server_loses_neither_the_inputs_nor_the_next_edit(bare, page):
+    choose(visit(page, bare.link("Neurons")), "Category", "Case")
+    bare.__exit__()
+    page.wait_for_selector("[data-testid=stApp]:not([data-test-connection-state=CONNECTED])")
+    bare.__enter__()
+    page.wait_for_selector("[data-test-connection-state=CONNECTED]")
+    assert "Case in one language and Tense" in verdict(choose(settle(page), "Against", "Tense"))
+
+
 def test_the_whole_atlas_and_a_cells_details_are_in_view_on_a_laptop(bare, browser):
     page = visit(new_tab(browser, height=800), bare.link("Neurons", category="Part of Speech"))
     settle(click_cell(page, "matrix", "Hungarian", "Finnish"))
@@ -161,7 +170,7 @@ def test_new_prompts_change_the_curve_and_get_a_verdict_once_they_have_a_cue(pub
     assert marks(page, "shares") != before and "No verdict" in verdict(page)
     assert "click the word" in alerts(page) and "Precomputed" not in page.inner_text("body")
     assert page.get_by_role("combobox", name="Example").input_value() == ""
-    page.locator(".st-key-Patching-cue").get_by_text("cold", exact=True).click()
+    page.locator("[class*=st-key-Patching-cue]").get_by_text("cold", exact=True).click()
     assert "does not beat its control, other words in place of “cold”" in verdict(settle(page))
     assert "Its controls read like “The weather was " in page.inner_text("body")
 

@@ -374,3 +374,23 @@ def test_the_page_shows_what_was_read_and_columns_can_be_assigned(app, page, tmp
     assert "6 items of blimp.jsonl" in caption(
         choose(page, "The language of every row", "English"), "sweep"
     )
+
+
+def test_a_field_in_a_closed_popover_shows_its_value_and_follows_back(app, page):
+    def sentences():
+        return press(page, "More options").get_by_role("spinbutton", name="Sentences")
+
+    def close_and_slide(layer):
+        page.keyboard.press("Escape")
+        control(settle(page), "heatmaps", "Layer").fill(layer)
+        return caption(settle(page), "heatmaps")
+
+    opened(app, page, "Similarity")
+    close_and_slide("1")
+    field = sentences()
+    assert field.input_value() == "20"
+    field.fill("30")
+    field.press("Enter")
+    assert "30 sentences" in close_and_slide("2")
+    page.go_back()
+    assert "20 sentences" in close_and_slide("3") and sentences().input_value() == "20"

@@ -16,6 +16,10 @@ class Address {
     this.pages = pages;
     this.page = this.pageHere();
     addEventListener("popstate", (event) => this.moved(event), true);
+    // A server that was restarted must learn the inputs before the next edit, or that is lost.
+    new MutationObserver(([{ target }]) => {
+      if (this.server && target.dataset.testConnectionState === "CONNECTED") this.restore();
+    }).observe(document.body, { subtree: true, attributeFilter: ["data-test-connection-state"] });
     addEventListener("pagehide", () => this.flush());
     // Whatever is pressed next must find the server up to date.
     for (const kind of ["pointerdown", "keydown"]) {
