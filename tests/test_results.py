@@ -9,6 +9,7 @@ import pickle
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -38,6 +39,7 @@ def test_every_result_reopens_whole_without_a_model(results, tmp_path, monkeypat
             result.verdict,
             result.notes,
         )
+        assert again.digest == result.digest != replace(result, table=result.table[::-1]).digest
         assert again.passed is result.passed and again.arrays.keys() == result.arrays.keys()
         assert all(again.spec(view) == result.spec(view) for view in result.views)
 

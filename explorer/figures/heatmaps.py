@@ -17,7 +17,7 @@ from explorer.figures.drawing import Panel, Room
 from explorer.figures.style import Spec, category, mark, quantity
 
 PICKED = "picked"  # the data set in which the viewer puts the clicked cell
-_MOST_DRAWN_CELLS = 6400
+MOST_DRAWN_CELLS = 6400
 _VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
 _SIDE_LEGEND, _GROUP_SIZE = 25, 10  # from this many rows on, height is scarce
 
@@ -81,7 +81,7 @@ def panel(
         step, height, place = _layout(grid, room, margin)
         size = (step * len(grid.columns), height * len(grid.rows))
         fill = _fill(colours, size, beside, 0 if named is None else 96)
-        if len(cells) > _MOST_DRAWN_CELLS:
+        if len(cells) > MOST_DRAWN_CELLS:
             corner = {"x": {"value": 0}, "y": {"value": 0}, "url": category("url")}
             box: Spec = {"width": round(size[0]), "height": round(size[1]), "aspect": False}
             image = mark("image", picture(), corner, align="left", baseline="top", **box)

@@ -22,7 +22,7 @@ State = dict[str, Any]  # each control's value, by its name
 
 WIDTHS = (350, 460, 600, 760, 940, 1140, 1360)
 _SMALLEST_TEXT = 6.5  # a screen can be zoomed
-_WORDS_COST, _DRAWING_COST, _ROWS_PER_COST = 2, 6, 300  # in about a millisecond
+_WORDS_COST, _DRAWING_COST, _ROWS_PER_COST = 1, 6, 100  # in about a millisecond
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,7 @@ class Scene:
 
 def varied(controls: Mapping[str, Control], first: Drawing, budget: float) -> dict[str, list[Any]]:
     """The controls whose every value can be packed within the budget. Sliders come first."""
-    spec = first.spec(Room(WIDTHS[-1]))
-    frames = {id(p["data"]): p["data"] for p in style.parts(spec) if "data" in p}
-    cost = _DRAWING_COST * len(first.panels) + sum(map(len, frames.values())) / _ROWS_PER_COST
+    cost = len(first.panels) * (_DRAWING_COST + len(first.panels[0].table()) / _ROWS_PER_COST)
     chosen: dict[str, list[Any]] = {}
     for name in sorted(controls, key=lambda name: controls[name].kind != "slider"):
         more = chosen | {name: controls[name].values}

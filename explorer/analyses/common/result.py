@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import xxhash
 from numpy.typing import ArrayLike
 
 from explorer import fields
@@ -114,7 +113,14 @@ class Result:
     @lazy
     def digest(self) -> str:
         """Of all that its figures show. A saved file's provenance alone could be made up."""
-        return xxhash.xxh3_128_hexdigest(replace(self, arrays={}).to_json(words=False))
+        frames = {"": self.table, **self.tables}
+        rows = {
+            name: pd.util.hash_pandas_object(t, index=False).to_numpy()
+            for name, t in frames.items()
+        }
+        headings = [list(table) for table in frames.values()]
+        said = (self.values, self.notes, self.old_words, self.precomputed)
+        return cache.digest(cache.digest_arrays(rows), headings, self.provenance, said)
 
     @property
     def views(self) -> list[str]:

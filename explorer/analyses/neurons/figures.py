@@ -24,7 +24,7 @@ _BY_ENCODER = {"category": "Category", "encoder": "Encoder"}
 def _order(found: Result, order: str) -> tuple[list[str], list[str]]:
     """The rows' and the columns' labels. They come by family and genus."""
     rows, columns = (list(side["label"]) for side in found.sides)
-    if order == "clustering" and len(rows) > 2 and len(found.values["categories"]) == 1:
+    if order == "clustering" and len(rows) > 2:
         from scipy.cluster import hierarchy
 
         linkage = hierarchy.linkage(

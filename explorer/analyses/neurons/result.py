@@ -140,6 +140,8 @@ class OverlapResult(Result):
 
     def choice_of_order(self) -> Control:
         orders = {"family": "Family and genus", "clustering": "Clustering"}
+        if len(self.categories) > 1:  # only a symmetric matrix can be clustered
+            del orders["clustering"]
         return Control("Order", orders, "family")
 
     def in_state(self, options: Mapping[str, Any]) -> Result:

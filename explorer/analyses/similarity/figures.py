@@ -1,5 +1,6 @@
 """Figures of representational similarity."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -74,7 +75,7 @@ def heatmap(found: Result, layer: int, measures: Sequence[str]) -> Drawing:
     rows = at_layer(found.table, layer)
     panels = [_heatmap(found, rows, m, MEASURES[m], f"layer {layer}") for m in measures]
     clicks = Clicks({"pair": ["row_code", "column_code"]}, "Click a cell to choose its pair.")
-    return Drawing(panels, clicks=clicks)
+    return Drawing(panels, clicks=clicks if 2 * len(rows) <= heatmaps.MOST_DRAWN_CELLS else None)
 
 
 def _curves(found: Result, rows: pd.DataFrame, small: bool) -> Panel:
@@ -96,17 +97,18 @@ def _band_key(rows: pd.DataFrame) -> list[str]:
 
 
 def curves(found: Result, pair: tuple[str, str]) -> Drawing:
-    rows = found.by_pair[pair]
+    rows = found.rows_of(pair)
     return one(_curves(found, rows, small=False), _band_key(rows))
 
 
 def all_pairs(found: Result) -> Drawing:
-    panels = [_curves(found, rows, small=True) for rows in found.by_pair.values()]
+    pairs = itertools.combinations(found.labels, 2)
+    panels = [_curves(found, found.rows_of(pair), small=True) for pair in pairs]
     return Drawing(panels, key=[f"{found.measure} by layer.", *_band_key(found.table)])
 
 
 def neighbours(found: Result, pair: tuple[str, str]) -> Drawing:
-    rows = found.by_pair[pair]
+    rows = found.rows_of(pair)
     chance = float(rows["neighbours_chance"].iloc[0])
     panel = lines.panel(
         lines.long(rows, "layer", {"neighbours": MEASURES["neighbours"].lower()}),

@@ -100,10 +100,10 @@ class CkaResult(_Pairs):
         return of_pairs(at_layer(self.table, layer))
 
     def judge_curves(self, pair: tuple[str, str], layer: int) -> Verdict:
-        return of_pairs(at_layer(self.by_pair[pair], layer))
+        return of_pairs(at_layer(self.rows_of(pair), layer))
 
     def judge_neighbours(self, pair: tuple[str, str], layer: int) -> Verdict:
-        row = at_layer(self.by_pair[pair], layer).iloc[0]
+        row = at_layer(self.rows_of(pair), layer).iloc[0]
         return Verdict(
             f"At layer {layer}, {row['neighbours']:.1%} of the nearest neighbours are mutual, "
             f"against {row['neighbours_chance']:.1%} by chance. This measures local structure "
@@ -124,8 +124,12 @@ class CkaResult(_Pairs):
         )
 
     @lazy
-    def by_pair(self) -> dict[tuple[str, str], pd.DataFrame]:
-        return dict(list(self.table.groupby(["label_a", "label_b"], sort=False)))
+    def pairs(self) -> dict[tuple[str, str], np.ndarray]:
+        """Each pair's places in the table."""
+        return self.table.groupby(["label_a", "label_b"], sort=False).indices
+
+    def rows_of(self, pair: tuple[str, str]) -> pd.DataFrame:
+        return self.table.take(self.pairs[pair])
 
     def choice_of_pair(self) -> Control:
         sides = {label: label for label in self.labels}

@@ -16,11 +16,11 @@ function explainTerms(meanings) {
   }
 
   const termOf = (element) => element?.closest?.("dfn[data-term]");
-  const showFocused = () => show(termOf(document.activeElement));
+  const focused = () => termOf(document.activeElement);
   for (const kind of ["mouseover", "focusin", "click"]) {
-    document.addEventListener(kind, (event) => show(termOf(event.target)));
+    document.addEventListener(kind, (event) => show(termOf(event.target) ?? focused()));
   }
   document.addEventListener("focusout", () => show(null));
-  document.addEventListener("scroll", showFocused, true);
+  document.addEventListener("scroll", () => show(focused()), true);
   document.addEventListener("keydown", (event) => event.key === "Escape" && show(null));
 }
