@@ -7,7 +7,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import warnings
 
 import pytest
 import torch
@@ -78,10 +77,7 @@ def gpu(monkeypatch):
     """Gives this machine an NVIDIA card with one of three faults."""
 
     def old_driver():
-        warnings.warn(
-            "CUDA initialization: The NVIDIA driver on your system is too old", stacklevel=1
-        )
-        return False
+        raise RuntimeError("The NVIDIA driver on your system is too old (found version 11040).")
 
     def no_kernel(*_, **__):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
@@ -90,8 +86,8 @@ def gpu(monkeypatch):
         monkeypatch.delenv("EXPLORER_DEVICE")
         monkeypatch.setattr(shutil, "which", lambda name: f"/bin/{name}")
         monkeypatch.setattr(torch.version, "cuda", None if fault == "build" else "13.0")
-        available = {"driver": old_driver, "build": lambda: False, "card": lambda: True}[fault]
-        monkeypatch.setattr(torch.cuda, "is_available", available)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: fault == "card")
+        monkeypatch.setattr(torch.cuda, "init", old_driver)
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Tesla V100")
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (7, 0))
         own = torch.ones

@@ -364,6 +364,14 @@ def test_columns_are_assigned_by_number_or_heading(save):
             parallel_text(explorer.assign(path, columns))
 
 
+@pytest.mark.parametrize(("top", "header"), [("", 0), ("a,b,c\n", 1)])
+def test_an_unquoted_separator_never_shifts_an_assigned_column(save, top, header):
+    path = save(f"{top}1,Yes, I do.,Oui.\n2,No.,Non.\n")
+    assigned = explorer.assign(path, {"en": 2, "fr": 3}, header)
+    with pytest.raises(ExplorerError, match=f"line {header + 1}: the row has 4 cells"):
+        parallel_text(assigned)
+
+
 def test_blimps_json_lines_can_be_swept_and_the_snippet_keeps_the_assignment(save, tiny):
     rows = [
         (f"A {a} can run.", f"A {b} can run.")

@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ Row = tuple[int, Sequence[Any]]  # its line and cells. One that is no str is a f
 SENTENCE = r"\s|[.!?。]$"
 _HEADER_WITHIN = 50
 _QUOTED = re.compile(r'(?:^|(?<=\t))"((?:[^"]|"")*+)"(?=\t|$)', re.MULTILINE)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _REQUOTE = 'Put the whole cell in quotes and double those inside it (""), or save it as xlsx.'
 
 
@@ -54,11 +56,11 @@ def text_of(cell: Any, name: str, line: int, heading: str) -> str:
 
 def split_lines(text: str, name: str) -> list[str]:
     """Unlike str.splitlines, leaves U+2028, U+0085 and form feeds inside their line."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
     if "\0" in text:
         raise fault(name, text.count("\n", 0, text.index("\0")) + 1, "this is binary, not text.")
-    limits.require_in_file(name, "rows", text.rstrip().count("\n"))
-    lines = text.rstrip("\n").split("\n")
+    limits.require_in_file(name, "rows", text.count("\n"))
+    lines = text.split("\n")
     limits.require_in_file(name, "characters in a line", max(map(len, lines)))
     return lines
 
@@ -70,24 +72,32 @@ def read(path: Path, naming: Naming, header: int | None = None) -> Table:
         rows = _best_sheet(_sheets(data, name), name, naming, header)
     else:
         lines = split_lines(text := decoding.decode(data, name), name)
-        is_json = re.match(r'\s*(\[\s*)?\{\s*"', text) or (
-            ".jsonl" in path.suffixes and text.strip()
-        )
+        is_json = text.strip() and (".jsonl" in path.suffixes or _JSON_START.match(text))
         header = None if is_json else header
         each = _json_rows(lines, name) if is_json else _separated_rows(lines, name, naming, header)
         rows = _filled(each, name)
     if not rows:
         raise ExplorerError(f"{name} is empty. It needs a header and at least one row.")
-    line, head = (0, range(1, max(len(c) for _, c in rows) + 1)) if header == 0 else rows.pop(0)
+    if header == 0:
+        width = (max if is_workbook else min)(len(cells) for _, cells in rows)
+        rows.insert(0, (0, range(1, width + 1)))
+    line, head = rows.pop(0)
     rows = [row for row in rows if row[1] != head]  # joined files repeat their header
     if rows and _is_second_header(rows[0][1], head, naming):
         del rows[0]
-    # Separators at the end of every row shift nothing.
-    even = len({len(cells) for _, cells in rows}) == 1
-    for at, cells in rows if _named(head, naming) and not is_workbook else ():
-        if len(cells) > len(head) and (not even or "".join(cells[len(head) :]).strip()):
-            raise fault(name, at, f"the row has {len(cells)} cells, too many. {_REQUOTE}")
+    # Where no column is known, the caller's message about the header says more.
+    if not is_workbook and (header is not None or _named(head, naming)):
+        _require_lined_up(rows, len(head), name)
     return Table(name, line, [str(cell).strip() for cell in head], rows, is_workbook)
+
+
+def _require_lined_up(rows: list[Row], width: int, name: str) -> None:
+    even = (
+        len({len(cells) for _, cells in rows}) == 1
+    )  # separators that end every row shift nothing
+    for line, cells in rows:
+        if len(cells) > width and (not even or "".join(cells[width:]).strip()):
+            raise fault(name, line, f"the row has {len(cells)} cells, not {width}. {_REQUOTE}")
 
 
 def _filled(rows: Iterable[Row], name: str) -> list[Row]:
@@ -100,11 +110,9 @@ def _named(cells: Sequence[Any], naming: Naming) -> dict[int, str]:
 
 def _is_second_header(cells: Sequence[Any], head: Sequence[Any], naming: Naming) -> bool:
     """Codes under names, or the rule of a Markdown table."""
-    named, is_rule = (
-        _named(head, naming),
-        re.fullmatch(r"[\s:-]*", text := "".join(map(str, cells))),
-    )
-    return bool(is_rule and "---" in text) or (len(named) > 1 and _named(cells, naming) == named)
+    named, text = _named(head, naming), "".join(map(str, cells))
+    is_rule = "---" in text and not text.strip(" :-")
+    return is_rule or (len(named) > 1 and _named(cells, naming) == named)
 
 
 def _fit(rows: list[Row], naming: Naming, header: int | None) -> tuple[int, bool, int]:
@@ -196,18 +204,18 @@ def _json_rows(lines: list[str], name: str) -> Iterator[Row]:
 def _json_cells(text: str, name: str, line: int) -> dict[str, Any]:
     """Objects are read as tuples of pairs, which keep a repeated key. Numbers stay as typed."""
     as_typed: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
-    try:
-        pairs = () + json.loads(text, object_pairs_hook=tuple, **as_typed)  # noqa: RUF005
-    except (ValueError, TypeError, RecursionError):
-        raise fault(name, line, 'this is not a JSON object. Write one {"…": "…"} a line.') from None
+    pairs = None
+    with suppress(ValueError, RecursionError):
+        pairs = json.loads(text, object_pairs_hook=tuple, **as_typed)
+    if not isinstance(pairs, tuple):
+        raise fault(name, line, 'this is not a JSON object. Write one {"…": "…"} on each line.')
     nested = (v if k == "translation" and isinstance(v, tuple) else [(k, v)] for k, v in pairs)
     cells: dict[str, Any] = {}
     for key, value in (pair for inner in nested for pair in inner):
         if key in cells:
             raise fault(name, line, f"the key “{key}” occurs twice. Remove one.")
-        cells[key] = (
-            json.dumps(value) if isinstance(value, bool) else "" if value is None else value
-        )
+        value = json.dumps(value) if isinstance(value, bool) else value
+        cells[key] = "" if value is None else value
     return cells
 
 
@@ -247,11 +255,17 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 
 def _sheet_cell(cell: Any) -> Any:
-    value = cell.value
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        digits = len(cell.number_format) * bool(re.fullmatch("0+", cell.number_format))
-        return f"{value:.15g}".zfill(digits)
-    if cell.data_type in ("b", "e"):
-        return str(value).upper() if cell.data_type == "b" else ValueError(value)
-    # _x000D_ is how Excel stores the CR of a line break.
-    return "" if value is None else str(value).removesuffix(" 00:00:00").replace("_x000D_", "")
+    match cell.value, cell.data_type:
+        case None, _:
+            return ""
+        case value, "e":
+            return ValueError(value)
+        case value, "b":
+            return str(value).upper()
+        case value, "d":
+            return str(value).removesuffix(" 00:00:00")
+        case float(value), _:
+            return f"{value:.15g}"
+        case int(value), _ if re.fullmatch("0+", cell.number_format):
+            return str(value).zfill(len(cell.number_format))
+    return str(cell.value).replace("_x000D_", "")  # how Excel stores the CR of a line break

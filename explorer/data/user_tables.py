@@ -45,10 +45,8 @@ def parts(source: Source, naming: Naming) -> tuple[Table | None, list[Part]]:
     if source.path.is_dir() and naming is languages.of_heading:
         files = sorted(file for file in source.path.glob("*") if file.is_file())
         codes = languages.of_files([f.name for f in files if not _NOT_A_TEXT.search(f.name)])
-        table, found = (
-            None,
-            [Part(f.name, codes.get(f.name), partial(_sentences, f)) for f in files],
-        )
+        table = None
+        found = [Part(f.name, codes.get(f.name), partial(_sentences, f)) for f in files]
     else:
         table = _table(source, naming)
         found = [Part(h, naming(h), partial(table.column, n)) for n, h in enumerate(table.headings)]
@@ -107,9 +105,8 @@ def records(source: Source, required: Sequence[str], optional: Sequence[str] = (
             fixed = {"language": source.language or "", "id": str(line) * bool(given)}
             cells = {n: own.get(n, fixed.get(n, "")) for n in (*required, *optional)}
             if cells.get("language") or "language" in required:
-                cells["language"] = languages.find(
-                    cells["language"], f"{table.name}, line {line}: "
-                ).code
+                place = f"{table.name}, line {line}: "
+                cells["language"] = languages.find(cells["language"], place).code
             found.append(Record(line, cells))
     if not found:
         raise ExplorerError(f"{table.name} has no rows under its header. Add at least one.")
@@ -173,7 +170,7 @@ def _is_index(part: Part, every: list[Part], place: str) -> bool:
     return False
 
 
-def _sentences(path: Path, _optional: bool = False) -> list[str]:
+def _sentences(path: Path, _may_end_early: bool = False) -> list[str]:
     """Of a file with one on each line. Anything else in it would be embedded as text."""
     lines = table_files.split_lines(decoding.read_text(path).rstrip(), path.name)
     lines = [table_files.text_of(text, path.name, n, "the line") for n, text in enumerate(lines, 1)]

@@ -6,7 +6,6 @@ import logging
 import os
 import platform
 import shutil
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -106,32 +105,45 @@ def _named(name: str | None) -> torch.device:
 @cache
 def gpu_problem() -> str | None:
     """Why an NVIDIA GPU in this machine cannot be used, with the remedy."""
-    other_build = "install a build of torch for it from https://pytorch.org/get-started/locally"
-    with warnings.catch_warnings(record=True) as said, turns.turn():
-        warnings.simplefilter("always")
-        if torch.cuda.is_available():
-            try:
-                torch.ones(1, device="cuda").add(1).item()
-                return None
-            except torch.OutOfMemoryError:
-                return None
-            except RuntimeError as error:
-                major, minor = torch.cuda.get_device_capability()
-                card = f"{torch.cuda.get_device_name()} (compute capability {major}.{minor})"
-                cause = f"torch {torch.__version__} fails on the {card}: {first_line(error)}"
-                return f"The GPU cannot be used: {cause}. To use it, {other_build}."
-    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return None
-    if torch.version.cuda is None:
-        return (
-            f"The GPU cannot be used: this torch was built without CUDA. To use it, {other_build}."
+    if torch.cuda.is_available():
+        cause = _kernel_problem()
+    elif not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        cause = None
+    else:
+        cause = (
+            _driver_problem()
+            if torch.version.cuda
+            else "this torch was built without CUDA. To use it,"
         )
-    if not any("driver" in str(warning.message) for warning in said):
-        return None  # a cluster's node has nvidia-smi, whether or not this job has a card
+    builds = "https://pytorch.org/get-started/locally"
     return (
-        f"The GPU cannot be used: NVIDIA's driver is too old for CUDA {torch.version.cuda}, or is "
-        f"not running. Update the driver, or {other_build}."
+        cause and f"The GPU cannot be used: {cause} install a build of torch for it from {builds}."
     )
+
+
+def _kernel_problem() -> str | None:
+    try:
+        with turns.turn():
+            torch.ones(1, device="cuda").add(1).item()
+    except torch.OutOfMemoryError:
+        pass
+    except RuntimeError as error:
+        major, minor = torch.cuda.get_device_capability()
+        card = f"{torch.cuda.get_device_name()} (compute capability {major}.{minor})"
+        return f"torch {torch.__version__} fails on the {card}: {first_line(error)}. To use it,"
+    return None
+
+
+def _driver_problem() -> str | None:
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:
+        if "driver" in str(error):  # else this is a cluster's job without a card
+            cuda = torch.version.cuda
+            return (
+                f"NVIDIA's driver is too old for CUDA {cuda}, or not running. Update the driver, or"
+            )
+    return None
 
 
 def for_float64() -> torch.device:

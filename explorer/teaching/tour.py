@@ -113,7 +113,7 @@ STEPS = {
             "a short sentence's mean. Shuffling hides this; a swap of equal lengths shows it.",
             "So this app's default protocol, its way of measuring, leaves that token out and uses "
             "an unbiased formula, which gives 0 for noise. The bars compare GPT-2 with DistilGPT2, "
-            "a smaller model that was taught by it.",
+            "a smaller model that was taught by it, on model-written sentences.",
         ),
         "use fewer sentences, and watch the noise score rise.",
         _traps,

@@ -46,6 +46,11 @@ def offer(inputs: Inputs, label: str, values: Values, also: tuple[str, ...] = ()
     """A button that sets these inputs, and agrees to their download. `also` are further models."""
     if not is_offered(values) or _models_in(inputs.values) == _models_in(values):
         return
+    with running.in_place("offer"):
+        _button(inputs, label, values, also)
+
+
+def _button(inputs: Inputs, label: str, values: Values, also: tuple[str, ...]) -> None:
     lacking = [
         n for n in (*_models_in(values), *also) if n in hosting.models([n]) and not files.at_hand(n)
     ]

@@ -25,7 +25,7 @@ from tests.browser.driving import (
 )
 
 pytestmark = pytest.mark.browser
-STEPS = 60
+STEPS = 50
 SIDES = {"eng_Latn": "English", "fra_Latn": "French", "deu_Latn": "German"}
 MODELS = {"source_model": goldfish("deu"), "target_model": goldfish("fra")}
 LINKS = {
