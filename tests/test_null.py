@@ -55,7 +55,7 @@ def test_one_category_against_another_equals_plain_set_arithmetic():
         if a != b
     }
     assert result.table.set_index(["language_a", "language_b"])["shared"].to_dict() == expected
-    result.chart(order="clustering").to_dict(validate=True)
+    result.chart().to_dict(validate=True)
     assert "Case against Tense" in result.caption
 
 

@@ -95,6 +95,8 @@ class _Transfer:
         transfer, fetching = self, threading.current_thread()
 
         class Counter(tqdm):
+            monitor_interval = 0  # or each such class would leave a thread behind
+
             def __init__(self, **options: Any) -> None:
                 transfer._received, transfer._written = 0, options.get("initial", 0)
                 super().__init__(total=options.get("total"), disable=True)

@@ -25,6 +25,7 @@ from tests.browser.driving import (
     download,
     errors,
     go_to,
+    inputs_in,
     marks,
     new_tab,
     open_export,
@@ -317,9 +318,10 @@ def test_the_map_just_fitted_is_the_one_that_patching_uses(app, page, tmp_path):
 def test_an_uploaded_treebank_is_probed_and_removed(app, page, treebank):
     upload(visit(page, app.link("Neurons", view="probe", model=goldfish("eng"), k=10)), treebank)
     assert marks(page, "probe") and not errors(page)
-    page.get_by_role("combobox", name="Layer").press("ArrowDown")
-    expect(page.get_by_role("option").last).to_have_text("Layer 4")
-    page.keyboard.press("Escape")
+    link = page.url
+    for asked, offered in ("4", "4"), ("48", "-1"):  # the stand-in has four layers
+        visit(page, link.replace("layer=-1", f"layer={asked}"))
+        assert inputs_in(page.url)["layer"] == [offered] and not errors(page)
     assert not marks(press(page, "Remove"), "probe") and "upload" not in page.url
 
 
