@@ -1,6 +1,6 @@
 """Errors whose message is meant for the user."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 
 class ExplorerError(Exception):
@@ -27,3 +27,10 @@ def require_count(name: str, value: object, least: int, most: int) -> None:
 def first_line(error: BaseException) -> str:
     """What a library said, to pass on to the user."""
     return str(error).strip().split("\n")[0][:200]
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error and all that led to it. A library often wraps the one that tells most."""
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from explorer.errors import ExplorerError, Unavailable
+from explorer.errors import ExplorerError, Unavailable, causes
 from explorer.runtime import downloads, progress
 
 _POLL_SECONDS = 0.1
@@ -142,9 +142,7 @@ def _cause(error: BaseException, repository: str) -> str:
             )
         if status == 403:
             return "the hub refused access (403). The name may be wrong, or blocked here."
-    link: BaseException | None = error
-    while link:
-        if isinstance(link, OSError) and link.filename:
-            return f"{link.strerror}. Free some space, or set HF_HUB_CACHE to another folder."
-        link = link.__cause__ or link.__context__
+    for cause in causes(error):
+        if isinstance(cause, OSError) and cause.filename:
+            return f"{cause.strerror}. Free some space, or set HF_HUB_CACHE to another folder."
     return "the hub cannot be reached, or the connection was cut. Check the network and try again."

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from explorer.errors import ExplorerError, Unavailable
+from explorer.errors import ExplorerError, Unavailable, causes
 from explorer.runtime import cache, progress, settings
 from explorer.runtime.limits import readable_size
 
@@ -93,12 +93,10 @@ def asking_once(get: Callable[[T], R], wanted: Iterable[T]) -> list[R]:
     return found
 
 
-def responses(error: BaseException | None) -> Iterator[Any]:
-    """The server's answers behind an error: a refusal is often only among its causes."""
-    while error:
-        if (response := getattr(error, "response", None)) is not None:
-            yield response
-        error = error.__cause__ or error.__context__
+def responses(error: BaseException) -> list[Any]:
+    """The server's answers behind an error."""
+    every = (getattr(cause, "response", None) for cause in causes(error))
+    return [response for response in every if response is not None]
 
 
 def patiently(title: str, get: Callable[[], T]) -> T:

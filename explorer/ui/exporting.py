@@ -6,7 +6,6 @@ import streamlit as st
 
 from explorer.analyses.common.figure import WHOLE_TABLE, Figure
 from explorer.figures import table_export
-from explorer.runtime import cache
 from explorer.ui import browser, inputs, running
 
 _FILES = {"svg": "SVG", "pdf": "PDF", "png": "PNG", "html": "HTML"}
@@ -60,7 +59,7 @@ class _Choices:
 
     def __init__(self, shown: Figure) -> None:
         self._shown = shown
-        self._key = "look " + cache.digest(shown.result.digest, shown.view, shown.keywords())[:16]
+        self._key = f"look {shown.identity[:16]}"
         self._kept: dict[str, Any] = st.session_state.setdefault(self._key, {"columns": 2})
 
     def ask(self) -> dict[str, Any]:

@@ -33,8 +33,7 @@ def show(
         return
     with running.in_place(name):
         first = result.figure(view, **options)
-        key = f"{result.digest} {first.view} {first.keywords()}"
-        series(first.series(), name, key, parts, pin)
+        series(first.series(), name, first.identity, parts, pin)
 
 
 def series(
@@ -59,7 +58,7 @@ def series(
 
 def still(shown: Figure, name: str) -> None:
     """The chart alone, in one state."""
-    key = f"still {shown.result.digest} {shown.view} {shown.keywords()}"
+    key = f"still {shown.identity}"
     with st.container(key=f"figure-{name}"):
         _draw(name, packing.remembered(key, lambda: live.still(shown.drawing)), ())
 

@@ -20,6 +20,7 @@ from explorer.figures.controls import Control
 from explorer.figures.drawing import Drawing, Look, Room
 from explorer.figures.live import Scene, State
 from explorer.lazy import lazy
+from explorer.runtime import cache
 
 if TYPE_CHECKING:
     import altair
@@ -119,6 +120,11 @@ class Figure:
         """Those with which `result.figure(view)` gives this figure."""
         given = {**self.options, **{n: v for n, v in asdict(self.look).items() if v is not None}}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in given.items()}
+
+    @property
+    def identity(self) -> str:
+        """The same for two figures that show the same."""
+        return cache.digest(self.result.digest, self.view, self.keywords())
 
     def series(self) -> "Series":
         """This figure's states, with its present one as their default."""
